@@ -125,6 +125,7 @@ TABLES = {
         ("start_ns", "BIGINT", "Start of the first host or device event."),
         ("end_ns", "BIGINT", "End of the last host or device event."),
         ("world_size", "BIGINT", "Number of ranks in the job, if the trace says so."),
+        ("stated_rank", "INTEGER", "Rank in the trace's header; NULL if it names none."),
         ("warnings", "VARCHAR[]", "What was wrong with the file."),
         ("ingest_id", "VARCHAR", "Name of this rank's data files."),
         ("reader_version", "INTEGER", "Version of the reader; a newer one ingests again."),

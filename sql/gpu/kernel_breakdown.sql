@@ -1,0 +1,32 @@
+-- Which kernels, copies and memsets take the device time. One row per class and name.
+--
+-- class     VARCHAR  `compute`, `communication` or `memory`.
+-- name      VARCHAR  Name as recorded.
+-- calls     BIGINT   Number of executions.
+-- total_ns  BIGINT   Summed duration; overlapping streams each count.
+-- mean_ns   DOUBLE   Mean duration.
+-- p50_ns    DOUBLE   Median duration.
+-- max_ns    BIGINT   Longest duration.
+-- pct       DOUBLE   Part of the rank's summed device time, from 0 to 100; NULL if that is 0.
+--
+-- @order: total_ns DESC, name
+CREATE OR REPLACE VIEW kernel_breakdown AS
+WITH per_name AS (
+    SELECT
+        run, rank, class, name,
+        count(*) AS calls,
+        sum(dur_ns)::BIGINT AS total_ns,
+        median(dur_ns) AS p50_ns,
+        max(dur_ns) AS max_ns
+    FROM gpu_events
+    GROUP BY run, rank, class, name
+)
+SELECT
+    run, rank, class, name, calls, total_ns, total_ns / calls AS mean_ns, p50_ns, max_ns,
+    100 * total_ns / nullif(sum(total_ns) OVER whole_rank, 0) AS pct
+FROM per_name
+-- With no order, DuckDB turns the window into a join that a filter on run and rank cannot pass.
+WINDOW whole_rank AS (
+    PARTITION BY run, rank ORDER BY total_ns
+    ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+);

@@ -1,0 +1,29 @@
+-- How fast copies and memsets run. One row per device and direction.
+--
+-- device     BIGINT   The device.
+-- direction  VARCHAR  `HtoD`, `DtoH`, `DtoD`, `PtoP` and so on; `memset`; or `unknown`.
+-- calls      BIGINT   Number of them.
+-- bytes      BIGINT   Bytes moved; NULL if none of them records its size.
+-- total_ns   BIGINT   Summed duration.
+-- gb_per_s   DOUBLE   Bytes over duration of those that record their size, in GB (10⁹) a second.
+--
+-- @order: device, total_ns DESC
+CREATE OR REPLACE VIEW memory_bandwidth AS
+WITH transfers AS (
+    SELECT
+        run, rank, device, bytes, dur_ns,
+        CASE
+            WHEN kind = 'memset' THEN 'memset'
+            ELSE coalesce(nullif(regexp_extract(name, '\b[HDPA]to[HDPA]\b'), ''), 'unknown')
+        END AS direction
+    FROM gpu_events
+    WHERE kind <> 'kernel'
+)
+SELECT
+    run, rank, device, direction,
+    count(*) AS calls,
+    sum(bytes)::BIGINT AS bytes,
+    sum(dur_ns)::BIGINT AS total_ns,
+    sum(bytes) / nullif(sum(dur_ns) FILTER (bytes IS NOT NULL), 0) AS gb_per_s
+FROM transfers
+GROUP BY run, rank, device, direction;

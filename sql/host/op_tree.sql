@@ -1,0 +1,21 @@
+-- Ops, annotations and runtime calls in their threads' trees. One row per call. It reads every
+-- rank whatever the filter; `op_tree_of` reads one.
+--
+-- event_id      BIGINT   The call.
+-- parent_id     BIGINT   The call around it; NULL at the top level.
+-- depth         INTEGER  0 at the top level.
+-- name          VARCHAR  Name as recorded.
+-- path          VARCHAR  Names from the top level down to its own, joined by ` > `.
+-- dur_ns        BIGINT   Duration on the host.
+-- self_ns       BIGINT   That, less the time in children.
+-- gpu_self_ns   BIGINT   Device time launched directly inside. A runtime call has it only if
+--                        nothing encloses the call.
+-- gpu_total_ns  BIGINT   Device time launched inside, at any depth.
+-- kind          VARCHAR  `op`, `annotation` or `runtime`.
+-- ts_ns         BIGINT   Start.
+-- step          BIGINT   Step in which it started.
+-- tree_index    BIGINT   Sorts the rows depth first, thread by thread.
+--
+-- @order: tree_index
+CREATE OR REPLACE VIEW op_tree AS
+FROM _op_tree(NULL, NULL);

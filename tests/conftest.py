@@ -1,0 +1,83 @@
+import logging
+import os
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tracewh
+from tests.traces import write_trace
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def _fail_if_skipped(report):
+    if report.skipped and os.environ.get("TRACEWH_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference traces and their answers, which is not part of the project."""
+    path = ROOT.parent / "shared"
+    if not path.is_dir():
+        pytest.skip("needs the reference traces in ../shared")
+    return path
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+@pytest.fixture
+def warehouse(tmp_path):
+    """Ingests hand-made entries, a list a rank, as the run `job`."""
+    numbers = count()
+
+    def ingest(*ranks, **header):
+        folder = tmp_path / f"case{next(numbers)}"
+        for rank, entries in enumerate(ranks):
+            write_trace(folder / "job" / f"rank{rank}.json", entries, **header)
+        return tracewh.ingest(folder / "job", folder / "warehouse")
+
+    return ingest
+
+
+@pytest.fixture(scope="session")
+def reference(shared, tmp_path_factory):
+    """Ingests a file or folder under ../shared into a warehouse of its own, once a session."""
+    opened = {}
+
+    def ingest(path):
+        if path not in opened:
+            logging.disable(logging.WARNING)
+            try:
+                opened[path] = tracewh.ingest(shared / path, tmp_path_factory.mktemp("reference"))
+            finally:
+                logging.disable(logging.NOTSET)
+        return opened[path]
+
+    return ingest

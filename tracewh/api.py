@@ -1,0 +1,174 @@
+"""The public functions and classes."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tracewh.errors import TracewhError
+from tracewh.warehouse import commits, layout, messages, overview
+from tracewh.warehouse.catalog import Catalog
+from tracewh.warehouse.library import Library
+from tracewh.warehouse.schema import TABLES
+from tracewh.warehouse.session import Params, Session
+from tracewh.warehouse.staging import Staging, commit_lock
+from tracewh.warehouse.tables import identifier
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from tracewh.loading.outcome import Outcome
+
+StrPath = str | os.PathLike[str]
+_log = logging.getLogger("tracewh")
+
+
+class Warehouse:
+    """An open warehouse. Each call sees what is committed at that moment."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = layout.resolve(path)
+        if not layout.is_warehouse(self.path):
+            raise TracewhError(
+                f"There is no warehouse at {self.path}. "
+                "Make one with `tracewh ingest`, or name another with -w."
+            )
+        self._session = Session(self.path)
+        Catalog(self.path).refresh()
+
+    def __repr__(self) -> str:
+        return f"tracewh.open({str(self.path)!r})"
+
+    @property
+    def catalog(self) -> Path:
+        """The path of an up-to-date DuckDB file that holds all the views."""
+        with commits.write_errors(self.path):
+            return Catalog(self.path).path()
+
+    def sql(self, query: str, params: Params = None) -> "pa.Table":
+        """Run DuckDB SQL over the tables and views. `params` fill its `?` or `$name` places."""
+        return self._query(query, params)
+
+    def view(self, name: str, run: str | None = None, rank: int | None = None) -> "pa.Table":
+        """Return a view or table in its natural order, for all runs and ranks or for the given."""
+        library, name = Library(self.path), name.lower()
+        file = library.files.get(name)
+        if name not in TABLES and (file is None or file.defines[name] != "view"):
+            raise TracewhError(messages.no_such_view(name, [*TABLES, *library.view_names()]))
+        run = None if run is None else str(run)
+        self._ranks(run, rank)
+        wanted = {key: value for key, value in (("run", run), ("rank", rank)) if value is not None}
+        query = f"FROM {identifier(name)}"
+        if wanted:
+            query += " WHERE " + " AND ".join(f"{key} = ${key}" for key in wanted)
+        if order := library.order_of(name):
+            query += f" ORDER BY {order}"
+        scope = library.scope_of(name)
+        return self._session.query(
+            query,
+            wanted or None,
+            run=run if scope in ("rank", "run") else None,
+            rank=rank if scope == "rank" else None,
+            library=library,
+        )
+
+    def views(self) -> "pa.Table":
+        """Describe the tables, views and macros: a row per column."""
+        return overview.views(self._session)
+
+    def runs(self) -> "pa.Table":
+        """Summarise what the warehouse holds: a row per run."""
+        return overview.runs(self._session)
+
+    def drop(self, run: str) -> None:
+        """Remove a run. The trace files that it came from are not touched."""
+        run = str(run)
+        with commits.write_errors(self.path), commit_lock(self.path):
+            # A drop that was interrupted after its last commit has only leftovers to remove.
+            is_left_over = any(any(layout.partitions(self.path, table, run)) for table in TABLES)
+            commits.clear_leftovers(self.path)
+            keys = layout.committed(self.path, run) if is_left_over else self._ranks(run, None)
+            with Staging(self.path) as staging:
+                for key in keys:
+                    commits.drop(staging, key)
+
+    def _query(
+        self, query: str, params: Params = None, run: str | None = None, rank: int | None = None
+    ) -> "pa.Table":
+        """Run a query as if the warehouse held only that run and rank."""
+        return self._session.query(query, params, run=run, rank=rank)
+
+    def _ranks(self, run: str | None, rank: int | None) -> list[layout.RankKey]:
+        """Return the ranks that match. Asking for some that do not exist is an error."""
+        keys = layout.committed(self.path, run, rank)
+        if keys or (run is None and rank is None):
+            return keys
+        everything = layout.committed(self.path)
+        runs = sorted({key.run for key in everything})
+        if run is not None and run not in runs:
+            held = f"The runs are: {messages.listing(runs)}." if runs else "The warehouse is empty."
+            raise TracewhError(f"There is no run {run}.{messages.suggestion(run, runs)} {held}")
+        ranks = sorted({key.rank for key in everything if run in (None, key.run)})
+        raise TracewhError(f"There is no rank {rank}. The ranks are: {messages.listing(ranks)}.")
+
+
+def open(path: StrPath = "warehouse") -> Warehouse:
+    """Open an existing warehouse."""
+    return Warehouse(path)
+
+
+def ingest(
+    paths: StrPath | Iterable[StrPath],
+    warehouse: StrPath = "warehouse",
+    run: str | None = None,
+    skip_debug: bool = False,
+    replace: bool = False,
+    jobs: int | None = None,
+) -> Warehouse:
+    """Load trace files, folders or globs into a warehouse, creating it if need be, and open it.
+
+    Warnings and notes go to the logger `tracewh`. If a file is refused, the others are still
+    loaded before TracewhError is raised.
+    """
+    outcomes = ingest_files(
+        paths, warehouse, run=run, skip_debug=skip_debug, replace=replace, jobs=jobs
+    )
+    for outcome in outcomes:
+        for message in (*outcome.warnings, *outcome.notes):
+            _log.warning("%s", message)
+    if errors := [outcome.error for outcome in outcomes if outcome.error]:
+        raise TracewhError("\n".join(errors))
+    return Warehouse(warehouse)
+
+
+def ingest_files(
+    paths: StrPath | Iterable[StrPath],
+    warehouse: StrPath,
+    *,
+    run: str | None = None,
+    skip_debug: bool = False,
+    replace: bool = False,
+    jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list["Outcome"]:
+    """Ingest, and say what became of each file. This serves the command line and is not public."""
+    from tracewh.loading.ingest import ingest
+
+    if jobs is not None and jobs < 1:
+        raise TracewhError(f"jobs must be at least 1, not {jobs}.")
+    return ingest(
+        [paths] if isinstance(paths, str | os.PathLike) else list(paths),
+        layout.resolve(warehouse),
+        run=None if run is None else str(run),
+        skip_debug=skip_debug,
+        replace=replace,
+        jobs=jobs or _usable_cores(),
+        progress=progress,
+    )
+
+
+def _usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # Past this, more workers only take more memory.
+    return min(cores or 1, 16)

@@ -1,0 +1,50 @@
+"""Move columns between Arrow and NumPy, where a sentinel stands for NULL."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+MISSING = np.iinfo(np.int64).min
+
+
+def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Return the column as one array, without a copy if it already is one."""
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def is_valid(array: pa.Array) -> Mask:
+    if array.null_count in (0, len(array)):
+        return np.full(len(array), array.null_count == 0)
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(np.bool_)
+
+
+def to_ints(column: pa.Array | pa.ChunkedArray, missing: int = MISSING) -> Ints:
+    """Return an integer column with `missing` for NULL. The result may be read-only."""
+    array = single(column)
+    dtype = np.dtype(f"i{array.type.byte_width}")
+    if not len(array):
+        return np.empty(0, dtype)
+    values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+    return np.where(is_valid(array), values, np.int64(missing)) if array.null_count else values
+
+
+def from_ints(values: Ints, valid: Mask | None = None) -> pa.Array:
+    """Return the integers as an Arrow array that is NULL where `valid` is false."""
+    bitmap = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [bitmap, data])
+
+
+def lookup(column: pa.Array, function: Callable[[Any], int]) -> Ints:
+    """Apply `function` to each row of a dictionary column, calling it once per distinct value."""
+    table = np.array([*map(function, column.dictionary.to_pylist()), function(None)], np.int64)
+    return table[to_ints(column.indices, -1)]

@@ -1,0 +1,1 @@
+"""Find files, assign run and rank, link events and write partitions."""

@@ -1,0 +1,144 @@
+"""Decide what to do with each file of a job: skip it, add it to a cycle's run, or overwrite."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from tracewh.loading import runs
+from tracewh.loading.record import Record
+from tracewh.loading.runs import Candidate, Held, Job
+from tracewh.readers.content import digest_of
+from tracewh.warehouse.layout import RankKey
+
+
+@dataclass
+class Placement:
+    candidate: Candidate
+    job: Job
+    key: RankKey
+    writes: bool = True
+    # A cut copy of the same file, held under another rank because its own was cut off.
+    supersedes: RankKey | None = None
+
+
+def place(job: Job, held: Held, *, replace: bool) -> Iterator[Placement]:
+    return _Planner(job, held, replace).place()
+
+
+class _Planner:
+    def __init__(self, job: Job, held: Held, replace: bool) -> None:
+        self._job, self._held, self._replace = job, held, replace
+        self._by_rank: dict[int, dict[str, Record]] = defaultdict(dict)
+        # One file of each run, which tells when that cycle was.
+        self._samples: dict[str, dict[int, Record]] = defaultdict(dict)
+        self._cut: dict[RankKey, Record] = {}
+        for key, record in sorted(runs.family(job, held).items()):
+            self._note(key, record)
+            if record.truncated:
+                self._cut[key] = record
+
+    def _note(self, key: RankKey, record: Record) -> None:
+        self._by_rank[key.rank][key.run] = record
+        samples = self._samples[key.run]
+        if len(samples) < 4 or key.rank in samples:
+            samples[key.rank] = record
+
+    def place(self) -> Iterator[Placement]:
+        new = defaultdict(list)
+        in_time = sorted(
+            self._job.candidates, key=lambda c: (c.record.start_ns or 0, c.source.path)
+        )
+        for candidate in in_time:
+            new[candidate.rank or 0].append(candidate)
+        # The rank with the most files sets out the cycles, and the others are matched to them.
+        for rank in sorted(new, key=lambda r: (-len(new[r]) - len(self._by_rank[r]), r)):
+            yield from self._place_rank(rank, new[rank])
+
+    def _place_rank(self, rank: int, candidates: list[Candidate]) -> Iterator[Placement]:
+        placed: dict[str, Placement] = {}
+        used = set() if self._replace else set(self._by_rank[rank])
+        distinct = {c.record.content_hash: c for c in reversed(candidates)}
+        waiting = [c for c in candidates if distinct[c.record.content_hash] is c]
+
+        def put(candidate: Candidate, run: str, writes: bool = True) -> None:
+            used.add(run)
+            placement = Placement(candidate, self._job, RankKey(run, rank), writes)
+            placed[candidate.record.content_hash] = placement
+
+        def unplaced() -> list[Candidate]:
+            return [c for c in waiting if c.record.content_hash not in placed]
+
+        for candidate in waiting:
+            if own := self._own_place(candidate, rank):
+                put(candidate, *own)
+        matches = [
+            (score, run, candidate)
+            for candidate in unplaced()
+            for run, samples in self._samples.items()
+            if (score := _likeness(candidate.record, [r for n, r in samples.items() if n != rank]))
+        ]
+        for _, run, candidate in sorted(matches, key=lambda match: match[0], reverse=True):
+            is_free = run not in used and run not in self._by_rank[rank]
+            if is_free and candidate.record.content_hash not in placed:
+                put(candidate, run)
+        for candidate in unplaced():
+            put(
+                candidate, next(n for n in runs.cycle_names(self._job, self._held) if n not in used)
+            )
+
+        for candidate in candidates:
+            first = placed[candidate.record.content_hash]
+            if first.candidate is not candidate:
+                yield Placement(candidate, self._job, first.key, writes=False)
+                continue
+            if first.writes:
+                first.supersedes = self._cut_copy(candidate, other_than=rank)
+                self._note(first.key, candidate.record)
+            yield first
+
+    def _own_place(self, candidate: Candidate, rank: int) -> tuple[str, bool] | None:
+        """Return the run that holds this very file, and whether to write it again."""
+        new, held = candidate.record, self._by_rank[rank]
+        for run, old in held.items():
+            if old.content_hash == new.content_hash:
+                return run, self._replace or old.is_outdone(new.skip_debug)
+        for run, old in held.items():
+            if (self._replace and old.source == new.source) or _continues(candidate, old):
+                return run, True
+        return None
+
+    def _cut_copy(self, candidate: Candidate, other_than: int) -> RankKey | None:
+        for key, old in self._cut.items():
+            is_same_file = key.rank != other_than and old.source == candidate.record.source
+            if is_same_file and _continues(candidate, old):
+                return key
+        return None
+
+
+def _continues(candidate: Candidate, old: Record) -> bool:
+    """Whether the candidate is the rest of a file that was cut short."""
+    if not old.truncated or candidate.record.content_bytes <= old.content_bytes:
+        return False
+    return digest_of(candidate.source.path, old.content_bytes) == old.content_hash
+
+
+def _likeness(new: Record, others: list[Record]) -> tuple[bool, bool, int] | None:
+    """Score how surely the files are of one cycle: by steps, then by time."""
+
+    def overlap(*ends: int | None) -> bool:
+        first, last, other_first, other_last = ends
+        if first is None or last is None or other_first is None or other_last is None:
+            return False
+        return first <= other_last and other_first <= last
+
+    scores = (
+        (
+            overlap(new.first_step, new.last_step, old.first_step, old.last_step),
+            overlap(new.start_ns, new.end_ns, old.start_ns, old.end_ns),
+            -abs((new.start_ns or 0) - (old.start_ns or 0)),
+        )
+        for old in others
+    )
+    best = max(chain(scores, [(False, False, 0)]))
+    return best if best[0] or best[1] else None

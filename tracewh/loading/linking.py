@@ -1,0 +1,80 @@
+"""Link a trace's events to their parents, frames, launches and steps."""
+
+import numpy as np
+import pyarrow as pa
+
+from tracewh.arrays import MISSING, Ints, from_ints, to_ints
+from tracewh.errors import BadTrace
+from tracewh.loading.launches import Launches
+from tracewh.loading.nesting import NONE, Forest
+from tracewh.loading.trees import ByThread, Trees
+from tracewh.readers.dialects import is_kind
+from tracewh.readers.threads import Threads
+from tracewh.readers.trace import Trace
+
+_HOST = ("op", "annotation", "runtime")
+_DEVICE = ("kernel", "memcpy", "memset")
+_SPAN_COLUMNS = ("pid", "tid", "ts_ns", "dur_ns")
+_MAX_ENTRIES = 2**31 - 2
+
+
+class Links:
+    """Reads the few columns that linking needs, and then gives the links of any batch."""
+
+    def __init__(self, trace: Trace) -> None:
+        if trace.facts.entries > _MAX_ENTRIES:
+            raise BadTrace(f"has over {_MAX_ENTRIES:,} entries. Record fewer steps.")
+        self.start_ns: int | None = None
+        self.end_ns: int | None = None
+        self.device_events = 0
+        self.lost_times = 0
+        self._launches = Launches()
+        threads, ops, frames, points = Threads(), ByThread(), ByThread(), ByThread()
+        marks = [np.empty((3, 0), np.int64)]
+        for batch in trace.batches("events", [*_SPAN_COLUMNS, "kind", "correlation"]):
+            kinds, thread = to_ints(batch["kind"]), threads.of(batch)
+            ids, start, end, is_timed = _spans(batch)
+            ops.add(thread, is_timed & is_kind(kinds, *_HOST), ids, start, end)
+            points.add(thread, (start != MISSING) & is_kind(kinds, "memory"), ids, start, start)
+            self._launches.add(batch, kinds)
+            number = to_ints(batch["marks_step"])
+            is_mark = is_timed & (number != MISSING)
+            marks.append(np.stack([number[is_mark], start[is_mark], end[is_mark]]))
+            is_work = is_kind(kinds, *_HOST, *_DEVICE)
+            self._widen(start[is_work & is_timed], end[is_work & is_timed])
+            self.lost_times += int(np.count_nonzero(is_work & ~is_timed))
+            self.device_events += int(np.count_nonzero(is_kind(kinds, *_DEVICE)))
+        for batch in trace.batches("frames", _SPAN_COLUMNS):
+            ids, start, end, is_timed = _spans(batch)
+            frames.add(threads.of(batch), is_timed, ids, start, end)
+        self._launches.index(trace)
+        number, start, end = np.concatenate(marks, axis=1)
+        self._step_spans = Forest(start, end)
+        self.steps: Ints = number[self._step_spans.order]
+        self._trees = Trees(trace.facts.entries)
+        self._trees.build(ops, frames, points)
+
+    def _widen(self, start: Ints, end: Ints) -> None:
+        if len(start):
+            first, last = int(start.min()), int(end.max())
+            self.start_ns = first if self.start_ns is None else min(first, self.start_ns)
+            self.end_ns = last if self.end_ns is None else max(last, self.end_ns)
+
+    def of_frames(self, frames: pa.RecordBatch) -> dict[str, pa.Array]:
+        return self._trees.columns(frames["event_id"])
+
+    def of_events(self, events: pa.RecordBatch) -> dict[str, pa.Array]:
+        kinds = to_ints(events["kind"])
+        launch_id, launch_start = self._launches.find(events, kinds)
+        began = np.where(is_kind(kinds, *_HOST, "memory"), to_ints(events["ts_ns"]), launch_start)
+        place = self._step_spans.innermost(began, began + 1)
+        step = np.append(self.steps, 0)[place]
+        return self._trees.columns(events["event_id"]) | {
+            "launch_id": from_ints(launch_id, launch_id != MISSING),
+            "step": from_ints(step, place != NONE),
+        }
+
+
+def _spans(batch: pa.RecordBatch) -> tuple[Ints, Ints, Ints, np.ndarray]:
+    start, dur = to_ints(batch["ts_ns"]), to_ints(batch["dur_ns"])
+    return to_ints(batch["event_id"]), start, start + dur, (start != MISSING) & (dur != MISSING)

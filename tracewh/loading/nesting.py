@@ -1,0 +1,73 @@
+"""Nest the spans of one thread, on arrays."""
+
+import numpy as np
+
+from tracewh.arrays import Ints
+
+NONE = -1
+
+
+class Forest:
+    """Spans in depth-first order: by start, longer first, then as given.
+
+    A span's parent is the nearest earlier one that reaches its end, and also passes its start. So
+    a span of no length is never a parent, and lies outside a span at whose end it stands.
+    """
+
+    def __init__(self, start: Ints, end: Ints) -> None:
+        self.order = np.lexsort((-end, start)).astype(np.int32)
+        self.start, self.end = start[self.order], end[self.order]
+        self.parent = np.arange(-1, len(start) - 1, dtype=np.int32)
+        self._climb(self.parent, np.maximum(self.end, self.start + 1))
+
+    def _climb(self, candidate: Ints, reach: Ints) -> None:
+        """Move each candidate back, in place, until it ends at or after `reach`.
+
+        What lies between a span and its own candidate ends earlier still, so it can be jumped.
+        """
+        active = np.flatnonzero(candidate != NONE).astype(np.int32)
+        while len(active):
+            active = active[self.end[candidate[active]] < reach[active]]
+            candidate[active] = self.parent[candidate[active]]
+            active = active[candidate[active] != NONE]
+
+    def innermost(self, start: Ints, reach: Ints) -> Ints:
+        """Return the innermost span that begins by `start` and lasts until `reach`, or NONE."""
+        candidate = (np.searchsorted(self.start, start, "right") - 1).astype(np.int32)
+        self._climb(candidate, reach)
+        return candidate
+
+    def depths(self) -> Ints:
+        depth = (self.parent != NONE).astype(np.int32)
+        ancestor = self.parent.copy()
+        active = np.flatnonzero(depth).astype(np.int32)
+        while len(active):
+            above = ancestor[active]
+            depth[active] += depth[above]
+            ancestor[active] = ancestor[above]
+            active = active[ancestor[active] != NONE]
+        return depth
+
+    def descendants(self) -> Ints:
+        own = np.arange(len(self.parent), dtype=np.int32)
+        # The extra place takes the writes of the spans with no parent.
+        last = np.append(own, np.int32(0))
+        np.maximum.at(last, self.parent, own)
+        last = last[:-1]
+        while not np.array_equal(deeper := last[last], last):
+            last = deeper
+        return last - own
+
+    def self_times(self, descendants: Ints) -> Ints:
+        """Return each duration less the union of the children's, which may overlap."""
+        covered = self.end - self.start
+        result = np.append(covered, 0)
+        # The span after a subtree is the next sibling, if it has the same parent.
+        following = np.arange(1, len(covered) + 1, dtype=np.int32) + descendants
+        earlier = np.flatnonzero(following < len(covered))
+        later = following[earlier]
+        overlap = np.maximum(self.end[earlier] - self.start[later], 0)
+        overlap[self.parent[earlier] != self.parent[later]] = 0
+        covered[earlier] -= overlap
+        np.subtract.at(result, self.parent, covered)
+        return result[:-1]

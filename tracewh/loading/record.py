@@ -1,0 +1,54 @@
+"""A row of `ranks`: what is known of one trace file."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path, PurePath
+
+from tracewh.readers.trace import READER_VERSION
+from tracewh.warehouse.layout import RankKey
+from tracewh.warehouse.library import Library
+from tracewh.warehouse.session import Session
+
+
+@dataclass(frozen=True)
+class Record:
+    """The columns that decide where a file belongs, and whether it is needed."""
+
+    source: str
+    source_bytes: int
+    source_stamp: str
+    ingest_id: str
+    entries: int
+    content_hash: str
+    content_bytes: int
+    reader_version: int
+    truncated: bool
+    skip_debug: bool
+    stated_rank: int | None
+    start_ns: int | None
+    end_ns: int | None
+    first_step: int | None
+    last_step: int | None
+    warnings: list[str]
+    origin: str = ""
+
+    @property
+    def path(self) -> PurePath:
+        return PurePath(self.source)
+
+    def is_outdone(self, skip_debug: bool) -> bool:
+        """Whether ingesting the same content now would give more."""
+        return self.reader_version < READER_VERSION or (self.skip_debug and not skip_debug)
+
+
+def stamp(path: Path) -> tuple[int, str]:
+    """Return a file's size, and something that changes whenever the file does."""
+    stat = path.stat()
+    return stat.st_size, f"{stat.st_ino}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def held_in(root: Path) -> dict[RankKey, Record]:
+    if not (root / "ranks").is_dir():
+        return {}
+    columns = ", ".join(field.name for field in fields(Record))
+    rows = Session(root).query(f"SELECT run, rank, {columns} FROM ranks", library=Library())
+    return {RankKey(row.pop("run"), row.pop("rank")): Record(**row) for row in rows.to_pylist()}

@@ -1,0 +1,170 @@
+"""Decide which run and rank each file belongs to."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import PurePath
+
+from tracewh.loading import file_names
+from tracewh.loading.discovery import Source
+from tracewh.loading.record import Record
+from tracewh.warehouse import layout
+from tracewh.warehouse.layout import RankKey
+
+Held = dict[RankKey, Record]
+# A clock that reads less than this began with its trace, and cannot be compared with another.
+_OWN_CLOCK_NS = 10**9
+
+
+@dataclass
+class Candidate:
+    source: Source
+    record: Record
+    rank: int | None = None
+
+
+@dataclass
+class Job:
+    """Files that belong to the run `name`, or to its later cycles `name.2`, `name.3` and so on."""
+
+    name: str
+    origin: str
+    candidates: list[Candidate]
+    is_chosen_name: bool = False
+
+
+def assign(candidates: list[Candidate], held: Held, run: str | None) -> list[Job]:
+    """Group the files, and give each its rank."""
+    by_folder = defaultdict(list)
+    for candidate in candidates:
+        by_folder[None if run else candidate.record.path.parent].append(candidate)
+    origins = {key.run: record.origin for key, record in held.items()}
+    jobs = []
+    for group in by_folder.values():
+        folder = group[0].record.path.parent
+        _state_ranks(group)
+        if run:
+            jobs.append(Job(run, str(folder), group, is_chosen_name=True))
+            continue
+        for origin, members in _by_origin(folder, group, held, origins).items():
+            name = _name(origin, origins)
+            layout.check_run_name(name)
+            origins[name] = str(origin)
+            jobs.append(Job(name, str(origin), members))
+    for job in jobs:
+        _number_workers(job, family(job, held))
+    return jobs
+
+
+def cycle_names(job: Job, held: Held) -> Iterator[str]:
+    """Yield the names of the job's runs, passing over those that something else has taken."""
+    foreign = {key.run for key, record in held.items() if record.origin != job.origin}
+    yield job.name
+    for number in count(2):
+        if job.is_chosen_name or f"{job.name}.{number}" not in foreign:
+            yield f"{job.name}.{number}"
+
+
+def family(job: Job, held: Held) -> Held:
+    def belongs(run: str, record: Record) -> bool:
+        base, _, number = run.rpartition(".")
+        is_cycle = base == job.name and number.isdecimal() and int(number) > 1
+        return run == job.name or (is_cycle and (job.is_chosen_name or record.origin == job.origin))
+
+    return {key: record for key, record in held.items() if belongs(key.run, record)}
+
+
+def _state_ranks(group: list[Candidate]) -> None:
+    from_names = file_names.ranks([candidate.record.path for candidate in group])
+    for candidate, from_name in zip(group, from_names, strict=True):
+        stated = candidate.record.stated_rank
+        candidate.rank = from_name if stated is None else stated
+
+
+def _name(origin: PurePath, origins: dict[str, str]) -> str:
+    """Name a run after its origin, with as many parents in front as make it unique."""
+    parts = origin.parts[1:] or ("root",)
+    names = ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
+    if own := [name for name in names if origins.get(name) == str(origin)]:
+        return own[0]
+    numbered = (f"{names[0]}-{number}" for number in count(2))
+    free = (
+        n for group in (names, numbered) for n in group if origins.get(n) in (None, str(origin))
+    )
+    return next(free)
+
+
+def _by_origin(
+    folder: PurePath, group: list[Candidate], held: Held, origins: dict[str, str]
+) -> dict[PurePath, list[Candidate]]:
+    """Split one folder's files into those of the folder's run, and runs of their own."""
+    in_folder_run = [r for key, r in held.items() if key.run == _name(folder, origins)]
+    known_origins = set(origins.values())
+    workers = {file_names.worker(candidate.record.path) for candidate in group}
+    is_named = all(candidate.source.is_named for candidate in group)
+    has_one_rank = len({candidate.rank for candidate in group} - {None}) == 1
+    is_lone = is_named and len(group) == 1
+    # Naming before.json and after.json, both of rank 0, asks for two runs.
+    is_comparison = is_named and len(workers) > 1 and has_one_rank
+    is_apart = (is_lone or is_comparison) and not in_folder_run
+
+    ranked = [candidate for candidate in group if candidate.rank is not None]
+    unranked = [
+        c.record for c in group if c.rank is None and not file_names.is_front_end(c.record.path)
+    ]
+    members = {file_names.worker(record.path) for record in in_folder_run}
+    if not ranked and not any(record.stated_rank is not None for record in in_folder_run):
+        members |= _simultaneous([*unranked, *in_folder_run])
+        if len(workers) == 1 and not in_folder_run:
+            members |= workers
+
+    result = defaultdict(list)
+    for candidate in group:
+        path = candidate.record.path
+        worker = file_names.worker(path)
+        is_rank = candidate.rank is not None and not file_names.is_front_end(path)
+        if is_apart:
+            origin = folder / file_names.stem(path)
+        elif is_rank or (worker in members and str(folder / worker) not in known_origins):
+            origin = folder
+        else:
+            origin = folder / worker
+        result[origin].append(candidate)
+    return result
+
+
+def _simultaneous(records: list[Record]) -> set[str]:
+    """Return the workers that ran at the same time as some other worker."""
+    spans = sorted(
+        (record.start_ns, record.end_ns, file_names.worker(record.path))
+        for record in records
+        if record.start_ns is not None and record.end_ns and record.start_ns > _OWN_CLOCK_NS
+    )
+    together: set[str] = set()
+    latest_end, latest_worker = 0, ""
+    for start, end, worker in spans:
+        if start < latest_end and worker != latest_worker:
+            together |= {worker, latest_worker}
+        latest_end, latest_worker = max((latest_end, latest_worker), (end, worker))
+    return together
+
+
+def _number_workers(job: Job, held: Held) -> None:
+    """Give each worker that states no rank the one it had, or else the lowest that is free."""
+    by_worker = {file_names.worker(record.path): key.rank for key, record in held.items()}
+    by_content = {record.content_hash: key.rank for key, record in held.items()}
+    taken = {key.rank for key in held} | {candidate.rank for candidate in job.candidates}
+    free = (rank for rank in count() if rank not in taken)
+    unranked = [candidate for candidate in job.candidates if candidate.rank is None]
+    others = [record for key, record in held.items()]
+    together = _simultaneous([*(candidate.record for candidate in unranked), *others])
+    for candidate in sorted(unranked, key=lambda candidate: candidate.record.path.name):
+        worker, content = file_names.worker(candidate.record.path), candidate.record.content_hash
+        if worker not in by_worker:
+            if content in by_content:
+                by_worker[worker] = by_content[content]
+            else:
+                # A worker that ran alone is a recording of the same one rank, at another time.
+                by_worker[worker] = next(free) if worker in together else 0
+        candidate.rank = by_content[content] = by_worker[worker]

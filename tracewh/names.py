@@ -1,0 +1,46 @@
+"""Shorten and identify event names."""
+
+import hashlib
+import re
+
+_BRACKET = re.compile(r"[<>()]")
+
+
+def short_name(name: str) -> str:
+    """Return a C++ function's name without return type, template and call arguments.
+
+    Other names are returned as they are.
+
+    >>> short_name("void at::native::(anonymous namespace)::fill<float, 4>(int, char*)")
+    'at::native::fill'
+    >>> short_name("Memcpy HtoD (Pinned -> Device)"), short_name("enumerate(DataLoader)#next")
+    ('Memcpy HtoD (Pinned -> Device)', 'enumerate(DataLoader)#next')
+    """
+    text = name.replace("(anonymous namespace)::", "").removesuffix(" [clone .kd]")
+    if not text.endswith((")", ">")):
+        return name
+    kept, depth, start = [], 0, 0
+    for bracket in _BRACKET.finditer(text):
+        if bracket[0] in "<(":
+            if depth == 0:
+                kept.append(text[start : bracket.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+            start = bracket.end()
+    function = re.fullmatch(r"(?:void |[\w:]+::[\w:]+ )?([\w:~]+)", "".join(kept))
+    if function is None or depth:
+        return name
+    # A bare word before brackets may be an annotation, such as "PjitFunction(step)".
+    is_cpp = text.startswith("void ") or re.search(r"::|[*<]|\((?:int|float|nccl)|\(\)", text)
+    return function[1] if is_cpp else name
+
+
+def symbol_id(name: str) -> int:
+    """Return the first 8 bytes of the name's MD5, as a signed big-endian integer.
+
+    >>> hex(symbol_id("a"))
+    '0xcc175b9c0f1b6a8'
+    """
+    digest = hashlib.md5(name.encode(), usedforsecurity=False).digest()
+    return int.from_bytes(digest[:8], "big", signed=True)

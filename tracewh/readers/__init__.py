@@ -1,0 +1,1 @@
+"""Bytes to Arrow batches of one schema."""

@@ -1,0 +1,88 @@
+"""Keep catalog.duckdb, the views for DuckDB's own shell, in step with the warehouse."""
+
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import duckdb
+
+from tracewh.warehouse import layout, messages, tables
+from tracewh.warehouse.library import Library
+from tracewh.warehouse.schema import TABLES
+from tracewh.warehouse.session import connect
+from tracewh.warehouse.staging import Staging
+
+STAMP = ".catalog-stamp"
+_log = logging.getLogger("tracewh")
+
+
+class Catalog:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._library = Library(root)
+        self._tables = {name: tables.over_folder(name, root) for name in TABLES}
+        texts = [*self._tables.values(), *(file.text for file in self._library.files.values())]
+        self._stamp = hashlib.sha256("\0".join(texts).encode()).hexdigest()
+
+    def is_current(self) -> bool:
+        try:
+            return (self.root / STAMP).read_text() == self._stamp_of(self.root / layout.CATALOG)
+        except (OSError, ValueError):
+            return False
+
+    def _stamp_of(self, catalog: Path) -> str:
+        # The file's own time ties the stamp to it, as the two cannot be replaced at once.
+        stat = catalog.stat()
+        return f"{self._stamp} {stat.st_size} {stat.st_mtime_ns}"
+
+    def build(self, folder: Path) -> None:
+        """Write the catalog and its stamp into a scratch folder."""
+        path = folder / layout.CATALOG
+        with connect() as database:
+            database.execute(f"ATTACH {tables.literal(str(path))} AS built (BLOCK_SIZE 16384)")
+            database.execute("USE built")
+            for name, select in self._tables.items():
+                database.execute(f"CREATE VIEW {name} WITH (defer_binding) AS {select}")
+            for file in self._library.needed_by(self._library.files)[1]:
+                try:
+                    database.execute(file.statements(temporary=False))
+                except duckdb.Error as error:
+                    if all(other.is_builtin for other in self._library.files.values()):
+                        raise
+                    cause = messages.explain(error, self._library.files)
+                    _log.warning("%s is left out of %s: %s", file.path, layout.CATALOG, cause)
+            database.execute("CHECKPOINT")
+        (folder / STAMP).write_text(self._stamp_of(path))
+
+    def install(self, folder: Path) -> None:
+        """Move a built catalog into place. A shell that has the old one open keeps it."""
+        for name in (layout.CATALOG, STAMP):
+            os.replace(folder / name, self.root / name)
+
+    def refresh(self) -> bool:
+        """Bring the catalog up to date, unless the warehouse cannot be written."""
+        if self.is_current():
+            return True
+        try:
+            with Staging(self.root) as staging:
+                self.build(staging.folder)
+                self.install(staging.folder)
+        except (OSError, duckdb.IOException):
+            return False
+        return True
+
+    def path(self) -> Path:
+        """Return an up-to-date catalog, which for a read-only warehouse lies elsewhere."""
+        if self.refresh():
+            return self.root / layout.CATALOG
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracewh"
+        path = cache / "catalogs" / self._stamp[:16] / layout.CATALOG
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                self.build(Path(folder))
+                shutil.move(Path(folder) / layout.CATALOG, path)
+        return path

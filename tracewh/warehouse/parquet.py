@@ -1,0 +1,87 @@
+"""Write a table's rows as one Parquet file."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tracewh.warehouse.commits import sync
+from tracewh.warehouse.schema import TABLES
+
+_TYPES = {
+    "BIGINT": pa.int64(),
+    "INTEGER": pa.int32(),
+    "BOOLEAN": pa.bool_(),
+    "VARCHAR": pa.string(),
+    "VARCHAR[]": pa.list_(pa.string()),
+}
+_ROW_GROUP_ROWS = 120_000
+_ROW_GROUP_BYTES = 24 << 20
+# In file order these move in small steps.
+_DELTA = {
+    *("event_id", "ts_ns", "correlation", "external_id", "parent_id", "tree_index"),
+    *("frame_id", "launch_id", "sequence_number", "allocated_bytes"),
+}
+# These hardly repeat, so a dictionary would be built only to be given up.
+_PLAIN = {"args", "extra", "flow_id", "id"}
+_FILTERED_ON = {"event_id", "ts_ns", "step", "marks_step", "kind"}
+
+
+def arrow_schema(table: str) -> pa.Schema:
+    return pa.schema({column.name: _TYPES[column.type] for column in TABLES[table].columns})
+
+
+def write(path: Path, table: str, batches: Iterable[Mapping[str, pa.Array]]) -> None:
+    """Write and sync the file. Text may come dictionary-encoded, and absent columns are NULL."""
+    schema = arrow_schema(table)
+    writer = None
+    with pa.OSFile(str(path), "wb") as file:
+        try:
+            for group in _row_groups(_conform(batch, schema) for batch in batches):
+                writer = writer or _open(file, group.schema)
+                writer.write_batch(group, row_group_size=len(group))
+            writer = writer or _open(file, schema)
+        finally:
+            if writer:
+                writer.close()
+    sync(path)
+
+
+def _open(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(
+        file,
+        schema,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=[name for name in schema.names if name not in _DELTA | _PLAIN],
+        column_encoding={name: "DELTA_BINARY_PACKED" for name in schema.names if name in _DELTA},
+        write_statistics=[name for name in schema.names if name in _FILTERED_ON],
+        write_batch_size=16384,
+        # Otherwise Arrow's readers would give some text columns back as dictionaries.
+        store_schema=False,
+    )
+
+
+def _conform(columns: Mapping[str, pa.Array], schema: pa.Schema) -> pa.RecordBatch:
+    rows = len(next(iter(columns.values())))
+    arrays = []
+    for field in schema:
+        array = columns[field.name] if field.name in columns else pa.nulls(rows, field.type)
+        is_right = array.type == field.type or pa.types.is_dictionary(array.type)
+        arrays.append(array if is_right else array.cast(field.type))
+    return pa.record_batch(arrays, schema.names)
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    group: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in batches:
+        group.append(batch)
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= _ROW_GROUP_ROWS or size >= _ROW_GROUP_BYTES:
+            # Joining the batches also unifies their dictionaries, as a row group has only one.
+            yield pa.concat_batches(group)
+            group, rows, size = [], 0, 0
+    if rows:
+        yield pa.concat_batches(group)

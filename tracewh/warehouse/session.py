@@ -1,0 +1,112 @@
+"""Run queries on a snapshot of a warehouse, with only the views that they need."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from tracewh.errors import TracewhError
+from tracewh.warehouse import layout, messages, tables
+from tracewh.warehouse.library import Library, SqlFile, words
+from tracewh.warehouse.schema import TABLES
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Params = Sequence[Any] | Mapping[str, Any] | None
+
+_LISTS_VIEWS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
+_ATTEMPTS = 20
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(
+        config={
+            # Only the user may cause a download.
+            "autoinstall_known_extensions": False,
+            # A replaced commit has the same path, and may have the same time and size.
+            "enable_external_file_cache": False,
+            "python_enable_replacements": False,
+        }
+    )
+
+
+class Session:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._database = connect()
+
+    def query(
+        self,
+        sql: str,
+        params: Params = None,
+        *,
+        run: str | None = None,
+        rank: int | None = None,
+        inputs: Mapping[str, "pa.Table"] | None = None,
+        library: Library | None = None,
+    ) -> "pa.Table":
+        """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`."""
+        library = library or Library(self.root)
+        names = words(sql) - set(inputs or ())
+        if names & _LISTS_VIEWS:
+            names |= {*TABLES, *library.files}
+        needed = library.needed_by(names)
+        snapshot = layout.snapshot(self.root, run, rank)
+        for _ in range(_ATTEMPTS):
+            # Temporary views belong to one cursor, so threads do not disturb each other.
+            with self._database.cursor() as cursor:
+                try:
+                    self._create_views(cursor, snapshot, *needed, library)
+                    for name, table in (inputs or {}).items():
+                        cursor.register(name, table)
+                    return _fetch(cursor, sql, params)
+                except duckdb.Error as error:
+                    # A writer may have replaced or dropped a rank whose files were listed.
+                    state, snapshot = snapshot, layout.snapshot(self.root, run, rank)
+                    if state == snapshot:
+                        raise TracewhError(_explain(error, library, sql)) from error
+        raise TracewhError("The warehouse kept changing during the query. Try again.")
+
+    def _create_views(
+        self,
+        cursor: duckdb.DuckDBPyConnection,
+        snapshot: dict[layout.RankKey, str],
+        table_names: list[str],
+        files: list[SqlFile],
+        library: Library,
+    ) -> None:
+        for table in table_names:
+            paths = [
+                layout.commit_path(self.root, key)
+                if table == "ranks"
+                else layout.data_path(self.root, table, key, ingest_id)
+                for key, ingest_id in snapshot.items()
+            ]
+            # One long string is parsed much faster than a list of a thousand.
+            listed = tables.literal(tables.no_glob("\n".join(paths)))
+            select = tables.over_files(table, f"string_split({listed}, '\n')" if paths else None)
+            cursor.execute(f"CREATE TEMP VIEW {table} WITH (defer_binding) AS {select}")
+        for file in files:
+            try:
+                cursor.execute(file.statements(temporary=True))
+            except duckdb.Error as error:
+                if file.is_builtin or isinstance(error, duckdb.IOException):
+                    raise
+                raise TracewhError(f"{file.path}: {_explain(error, library, file.code)}") from error
+
+
+def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> "pa.Table":
+    relation = cursor.sql(sql, params=params)
+    if relation is None:
+        import pyarrow as pa
+
+        return pa.table({})
+    return relation.to_arrow_table()
+
+
+def _explain(error: duckdb.Error, library: Library, sql: str) -> str:
+    used = words(sql)
+    columns = [c.name for entry in library.describe() if entry.name in used for c in entry.columns]
+    return messages.explain(error, [*TABLES, *library.files], columns)
