@@ -1,0 +1,38 @@
+# Every target sets up what it needs in .venv. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint docs bench
+
+demo: .venv/.installed
+	$(BIN)/tracewh ingest examples -w warehouse
+	@echo
+	$(BIN)/tracewh analyze examples/slow_kernel_skewed -w warehouse
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest -n 2
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+docs: .venv/.installed
+	$(BIN)/python -m tracewh.present.reference > .venv/reference.md
+	mv .venv/reference.md docs/reference.md
+
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks $(CASES)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("tracewh needs Python 3.11 or later. Try: make PYTHON=python3.12 $(MAKECMDGOALS)")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable '.[dev]'
+	@touch .venv/.installed $@

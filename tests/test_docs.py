@@ -1,0 +1,110 @@
+"""The docs say what the code does."""
+
+import re
+import shutil
+import sys
+
+import click
+import pytest
+
+import tracewh
+from tests.cli_support import ROOT, run
+from tracewh.cli import cli
+from tracewh.present import reference
+from tracewh.present.tables import table_lines
+
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+
+def sections(name):
+    """Return a page's sections by their headings; the text before the first is under ''."""
+    _, *parts = re.split(r"^## (.*)\n", "## \n" + read(name), flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def flags(command):
+    options = [param for param in command.params if isinstance(param, click.Option)]
+    return {flag for option in options for flag in option.opts}
+
+
+def documented_flags(text):
+    return set(re.findall(r"`(--?[a-z][a-z-]*)", text))
+
+
+RECIPES = {title: text for title, text in sections("docs/cookbook.md").items() if title}
+
+
+@pytest.fixture(scope="module")
+def example_runs(tmp_path_factory):
+    return tracewh.ingest(ROOT / "examples", tmp_path_factory.mktemp("docs") / "warehouse")
+
+
+@pytest.fixture
+def checkout(examples, tmp_path):
+    shutil.copytree(examples, tmp_path / "examples")
+    return tmp_path
+
+
+def test_the_reference_is_up_to_date():
+    assert read("docs/reference.md") == reference.markdown(), "Run `make docs`."
+
+
+@pytest.mark.parametrize("name", cli.commands)
+def test_every_command_and_option_is_documented(name):
+    page = sections("docs/cli.md")
+    shared_options = page["Output options"] if "(#output-options)" in page[name] else ""
+
+    assert flags(cli) | flags(cli.commands[name]) <= documented_flags(
+        page[""] + page[name] + shared_options
+    )
+
+
+@pytest.mark.parametrize("title", RECIPES)
+def test_a_recipe_gives_the_answer_shown(example_runs, title):
+    [query], [answer] = blocks(RECIPES[title], "sql"), blocks(RECIPES[title], "text")
+
+    result = example_runs.sql(query)
+
+    assert result.num_rows > 0
+    assert table_lines(result, 100) == answer.splitlines()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(checkout, page):
+    code = "\n".join(blocks(read(page), "python"))
+
+    result = run(sys.executable, "-c", code, cwd=checkout)
+
+    assert result.returncode == 0, result.stderr
+    assert (checkout / "warehouse/tracewh.json").exists()
+
+
+def test_the_readme_shows_what_analyze_prints(checkout):
+    [session] = blocks(read("README.md"), "console")
+    command, shown = session.removeprefix("$ ").split("\n", 1)
+
+    assert run("/bin/sh", "-c", command, cwd=checkout).stdout == shown
+
+
+def test_the_readmes_first_commands_run(checkout):
+    shutil.copytree(checkout / "examples/balanced", checkout / "my-traces")
+    _install, *commands = blocks(read("README.md"), "sh")[0].splitlines()
+
+    result = run("/bin/sh", "-ec", "\n".join(commands), cwd=checkout)
+
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []

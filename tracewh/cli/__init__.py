@@ -1,0 +1,97 @@
+"""The `tracewh` command: argument parsing only.
+
+To add a command, write a module and list its command below. Every module here is imported at each
+start, so it imports the API and `present` inside its functions.
+"""
+
+import io
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from tracewh import __version__
+from tracewh.cli import analyze, ingest, manage, query, shell, views
+from tracewh.cli.options import warehouse_option
+from tracewh.cli.output import warn
+from tracewh.errors import TracewhError
+
+COMMANDS = (
+    analyze.analyze,
+    ingest.ingest,
+    query.sql,
+    query.show,
+    views.views,
+    manage.runs,
+    manage.drop,
+    shell.shell,
+)
+
+# What a shell reports for a process that SIGINT or SIGPIPE ended.
+INTERRUPTED = 130
+READER_LEFT = 141
+
+
+class _Commands(click.Group):
+    """Runs a command, and turns whatever a user can cause into an exit status."""
+
+    was_interrupted = False
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._interrupt)
+        try:
+            return super().invoke(ctx)
+        except (Exception, KeyboardInterrupt) as error:
+            if (status := INTERRUPTED if self.was_interrupted else _report(error)) is None:
+                raise
+            sys.exit(status)
+
+    def _interrupt(self, *_: object) -> None:
+        # DuckDB swaps the KeyboardInterrupt for a plain RuntimeError, so the type cannot tell.
+        self.was_interrupted = True
+        raise KeyboardInterrupt
+
+
+def _report(error: BaseException) -> int | None:
+    """Say what went wrong and return the exit status, or return None if it is not for us to."""
+    if isinstance(error, TracewhError):
+        warn(f"error: {error}")
+        return 1
+    if not isinstance(error, OSError):
+        return None
+    _discard_output()
+    if isinstance(error, BrokenPipeError):
+        return READER_LEFT
+    where = f"{error.filename}: " if error.filename else ""
+    warn(f"error: {where}{error.strerror or error}")
+    return 1
+
+
+def _discard_output() -> None:
+    # Python flushes stdout as it exits, which would fail again, aloud.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@warehouse_option
+@click.version_option(__version__, message="tracewh %(version)s")
+def cli(warehouse: str) -> None:
+    """Load profiler traces into a Parquet warehouse, and ask where the time goes.
+
+    Start with: tracewh analyze TRACES
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name may hold characters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    cli(prog_name="tracewh")

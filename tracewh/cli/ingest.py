@@ -1,0 +1,52 @@
+"""`tracewh ingest`."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tracewh.cli.options import ingest_options, warehouse_option
+from tracewh.cli.output import print_lines, warn
+from tracewh.present.text import printable
+
+if TYPE_CHECKING:
+    from tracewh.loading.outcome import Outcome
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--run", metavar="NAME", help="Name the run.  [default: after the folder or file]")
+@ingest_options
+@warehouse_option
+def ingest(paths: Sequence[str], warehouse: str, **options: Any) -> None:
+    """Load trace files, folders or globs.
+
+    What the warehouse already holds is skipped. If a file is refused, the others still load, and
+    the exit status is 1.
+    """
+    from tracewh.present.outcomes import totals
+
+    outcomes = load(paths, warehouse, **options)
+    print_lines(map(printable, totals(outcomes)))
+    exit_if_refused(outcomes)
+
+
+def load(
+    paths: Sequence[str], warehouse: str, max_remarks: int | None = None, **options: Any
+) -> list["Outcome"]:
+    """Ingest under a progress bar, then print what there is to say about the files."""
+    from tracewh.api import ingest_files
+    from tracewh.present.outcomes import remarks
+    from tracewh.present.progress import progress_bar
+
+    with progress_bar("Ingesting") as progress:
+        outcomes = ingest_files(list(paths), warehouse, progress=progress, **options)
+    for remark in remarks(outcomes, max_remarks):
+        warn(remark)
+    return outcomes
+
+
+def exit_if_refused(outcomes: Sequence["Outcome"]) -> None:
+    if any(outcome.status == "refused" for outcome in outcomes):
+        sys.exit(1)

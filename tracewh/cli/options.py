@@ -1,0 +1,73 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def default_warehouse() -> str:
+    return os.environ.get("TRACEWH_WAREHOUSE") or "warehouse"
+
+
+def _resolve_warehouse(ctx: click.Context, _: click.Parameter, given: str | None) -> str:
+    if given == "":
+        # Most likely an unset variable, and it would mean the current folder.
+        raise click.BadParameter("it is empty.")
+    before_command = ctx.parent.params["warehouse"] if ctx.parent else None
+    return given or before_command or default_warehouse()
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+warehouse_option = click.option(
+    "-w",
+    "--warehouse",
+    metavar="DIR",
+    callback=_resolve_warehouse,
+    help="The warehouse.  [default: $TRACEWH_WAREHOUSE, else ./warehouse]",
+)
+
+format_option = click.option(
+    "-f",
+    "--format",
+    type=click.Choice(["table", "csv", "json", "markdown"]),
+    default="table",
+    help="`table`, the default, rounds for people; the others give exact values.",
+)
+
+# The keyword arguments of `output.print_table`.
+table_options = _together(
+    format_option,
+    click.option(
+        "-n",
+        "--limit",
+        type=click.IntRange(min=0, max=2**62),
+        metavar="ROWS",
+        help="Print at most this many rows; 0 for all.  [default: 40 in a table, else all]",
+    ),
+    click.option("--wide", is_flag=True, help="Keep names whole, however wide the table gets."),
+)
+
+# The keyword arguments of `ingest.load`, less the run.
+ingest_options = _together(
+    click.option("--skip-debug", is_flag=True, help="Leave out Python frames and call stacks."),
+    click.option("--replace", is_flag=True, help="Overwrite ranks that hold other content."),
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Cores to use.  [default: all, up to 16]",
+    ),
+)

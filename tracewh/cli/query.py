@@ -1,0 +1,44 @@
+"""`tracewh sql` and `tracewh show`."""
+
+import sys
+from typing import Any
+
+import click
+
+import tracewh
+from tracewh.cli.options import table_options, warehouse_option
+from tracewh.cli.output import print_table
+from tracewh.errors import TracewhError
+
+
+# A query may well start with `--`, which is a comment and not an option.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("query")
+@table_options
+@warehouse_option
+def sql(query: str, warehouse: str, **layout: Any) -> None:
+    """Run a DuckDB query; `-` reads it from stdin.
+
+    \b
+    tracewh sql "FROM kernel_breakdown WHERE rank = 0 ORDER BY total_ns DESC"
+    """
+    try:
+        query = sys.stdin.buffer.read().decode("utf-8-sig") if query == "-" else query
+        query.encode()
+    except UnicodeError as error:
+        raise TracewhError("the query is not valid UTF-8.") from error
+    print_table(tracewh.open(warehouse).sql(query), **layout)
+
+
+@click.command()
+@click.argument("view")
+@click.option("--run", metavar="NAME", help="Only this run.")
+@click.option("--rank", type=int, metavar="N", help="Only this rank.")
+@table_options
+@warehouse_option
+def show(view: str, run: str | None, rank: int | None, warehouse: str, **layout: Any) -> None:
+    """Print a view or a table.
+
+    `tracewh views` lists them.
+    """
+    print_table(tracewh.open(warehouse).view(view, run=run, rank=rank), **layout)

@@ -1,0 +1,37 @@
+"""`tracewh shell`."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+import click
+
+import tracewh
+from tracewh.cli.options import warehouse_option
+from tracewh.errors import TracewhError
+
+
+@click.command()
+@click.argument("duckdb_args", nargs=-1, metavar="[-- DUCKDB_ARGS...]")
+@warehouse_option
+def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
+    """Open the DuckDB shell on the warehouse, read-only.
+
+    Arguments after `--` go to DuckDB, as in: tracewh shell -- -csv -c "FROM steps"
+    """
+    catalog = os.path.abspath(tracewh.open(warehouse).catalog)
+    program = _duckdb_program()
+    # Python ignores SIGPIPE, and a program that replaces it would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(program[0], [*program, "-readonly", catalog, *duckdb_args])
+
+
+def _duckdb_program() -> list[str]:
+    # Not from PATH, which may lack this environment, or lead to a DuckDB too old for the catalog.
+    package = find_spec("duckdb_cli")
+    if package is None or package.origin is None:
+        raise TracewhError("the DuckDB shell is not installed. Run `pip install duckdb-cli`.")
+    binary = os.path.join(os.path.dirname(package.origin), "duckdb")
+    return [binary] if os.access(binary, os.X_OK) else [sys.executable, "-m", "duckdb_cli"]

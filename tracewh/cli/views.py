@@ -1,0 +1,47 @@
+"""`tracewh views`."""
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+import tracewh
+from tracewh.cli.options import format_option, warehouse_option
+from tracewh.cli.output import print_lines, print_table, prose_width
+from tracewh.errors import TracewhError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@click.command()
+@click.argument("name", required=False)
+@format_option
+@warehouse_option
+def views(name: str | None, format: str, warehouse: str) -> None:
+    """List the tables and views, or explain the columns of one."""
+    from tracewh.present import reference
+
+    # Reading what can be asked should not have to wait for a first ingest.
+    has_warehouse = os.path.exists(warehouse)
+    table = tracewh.open(warehouse).views() if has_warehouse else reference.builtin_views()
+    if name is not None:
+        table = _only(table, name)
+    if format != "table":
+        print_table(table, format)
+    elif name is not None:
+        print_lines(reference.detail_lines(table, prose_width()))
+    else:
+        print_lines(reference.overview_lines(table, prose_width()))
+        print_lines(["`tracewh views NAME` gives the meaning of each column."])
+
+
+def _only(table: "pa.Table", name: str) -> "pa.Table":
+    from difflib import get_close_matches
+
+    names = [each.lower() for each in table["name"].to_pylist()]
+    if name.lower() not in names:
+        nearest = get_close_matches(name.lower(), set(names), n=1)
+        hint = f"Did you mean {nearest[0]}?" if nearest else "`tracewh views` lists them."
+        raise TracewhError(f"there is no view {name!r}. {hint}")
+    return table.slice(names.index(name.lower()), names.count(name.lower()))
