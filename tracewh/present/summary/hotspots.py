@@ -54,7 +54,7 @@ def _top(run: Run, title: str, source: str, time: str, limit: int) -> list[str]:
     if run.has_many_ranks:
         title += ", mean of ranks"
         highest = [f"{duration(row['highest_ns'])} on {row['highest_rank']}" for row in rows]
-        columns.append(Column("highest rank", highest))
+        columns.append(Column("worst rank", highest))
     labels = short_labels([row["name"] or "" for row in known])
     names = Column("name", labels[:limit], is_number=False)
     return run.table(f"{title}, whole trace", [*columns, names])
