@@ -44,6 +44,13 @@ def from_ints(values: Ints, valid: Mask | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [bitmap, data])
 
 
+def with_validity(array: pa.Array, valid: Mask) -> pa.Array:
+    """Return the same values, without a copy, but NULL where `valid` is false."""
+    bits = np.packbits(np.append(np.zeros(array.offset, np.bool_), valid), bitorder="little")
+    buffers = [pa.py_buffer(bits), *array.buffers()[1:]]
+    return pa.Array.from_buffers(array.type, len(array), buffers, offset=array.offset)
+
+
 def lookup(column: pa.Array, function: Callable[[Any], int]) -> Ints:
     """Apply `function` to each row of a dictionary column, calling it once per distinct value."""
     table = np.array([*map(function, column.dictionary.to_pylist()), function(None)], np.int64)

@@ -19,6 +19,8 @@ def short_name(name: str) -> str:
     text = name.replace("(anonymous namespace)::", "").removesuffix(" [clone .kd]")
     if not text.endswith((")", ">")):
         return name
+    # The condition in such a return type may compare with < and >, so its brackets do not pair.
+    text = re.sub(r"^std::enable_if<.*?>::type ", "void ", text)
     kept, depth, start = [], 0, 0
     for bracket in _BRACKET.finditer(text):
         if bracket[0] in "<(":

@@ -23,10 +23,10 @@ WITH per_name AS (
 )
 SELECT
     run, rank, class, name, calls, total_ns, total_ns / calls AS mean_ns, p50_ns, max_ns,
-    100 * total_ns / nullif(sum(total_ns) OVER whole_rank, 0) AS pct
+    100 * total_ns / nullif(total_ns + coalesce(sum(total_ns) OVER others, 0), 0) AS pct
 FROM per_name
--- With no order, DuckDB turns the window into a join that a filter on run and rank cannot pass.
-WINDOW whole_rank AS (
-    PARTITION BY run, rank ORDER BY total_ns
-    ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+-- DuckDB turns a window over the whole partition into a join that a filter cannot pass.
+WINDOW others AS (
+    PARTITION BY run, rank
+    ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW
 );

@@ -128,7 +128,7 @@ class _Ingest:
                         self._commit(placement, staging)
                     self._report(placements)
                     return
-            # A file that is held, but is now wanted in another run too. Let others commit meanwhile.
+            # A held file is wanted in another run too. Others may commit while it is parsed.
             self._stage(unread, staging)
 
     def _stage(

@@ -38,7 +38,7 @@ class Forest:
         return candidate
 
     def depths(self) -> Ints:
-        depth = (self.parent != NONE).astype(np.int32)
+        depth: Ints = (self.parent != NONE).astype(np.int32)
         ancestor = self.parent.copy()
         active = np.flatnonzero(depth).astype(np.int32)
         while len(active):

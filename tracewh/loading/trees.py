@@ -41,7 +41,7 @@ class Trees:
     """
 
     def __init__(self, entries: int) -> None:
-        self._columns = {
+        self._columns: dict[str, Ints] = {
             name: np.zeros(entries, np.int64 if name == "self_ns" else np.int32)
             for name in ("parent_id", "depth", "self_ns", "tree_index", "descendants", "frame_id")
         }

@@ -13,12 +13,24 @@ if TYPE_CHECKING:
 def remarks(outcomes: Sequence["Outcome"], limit: int | None = None) -> Iterator[str]:
     """Yield up to `limit` notes, as many warnings, and every error."""
     notes = [note for outcome in outcomes for note in outcome.notes]
-    warnings = [warning for outcome in outcomes for warning in outcome.warnings]
+    warnings = _warnings(outcomes)
     for label, messages in (("note", notes), ("warning", warnings)):
         yield from (f"{label}: {message}" for message in messages[:limit])
         if limit is not None and len(messages) > limit:
             yield f"{label}: and {len(messages) - limit:,} more."
     yield from (f"error: {outcome.error}" for outcome in outcomes if outcome.error)
+
+
+def _warnings(outcomes: Sequence["Outcome"]) -> list[str]:
+    """Say once what is equally wrong with several files of a run."""
+    files = defaultdict(list)
+    for outcome in outcomes:
+        for warning in outcome.warnings:
+            files[outcome.run, warning.removeprefix(outcome.source)].append(outcome.source)
+    return [
+        first + (f" (like {counted(len(others), 'other file')})" if others else "") + problem
+        for (_, problem), (first, *others) in files.items()
+    ]
 
 
 def totals(outcomes: Sequence["Outcome"]) -> Iterator[str]:

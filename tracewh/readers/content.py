@@ -26,7 +26,13 @@ _OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
-_DAMAGE = (EOFError, OSError, zlib.error, isal_zlib.error, lzma.LZMAError)
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    OSError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+)
 
 
 class Content:

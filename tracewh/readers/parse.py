@@ -18,53 +18,7 @@ _ENTRY = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
     "args": "JSON",
 }
 
-# Column, then the args that fill it: today's, on memory events, and in old or other vendors'
-# traces. They are read apart because a struct's fields cannot differ in case alone.
-_ARG_GROUPS = {
-    "usual": "cat IS DISTINCT FROM 'python_function' AND name IS DISTINCT FROM '[memory]'",
-    "memory": "name = '[memory]'",
-    "rare": "cat IS NULL OR cat < 'a' OR cat = 'mtia_ccp_events'",
-}
-_TYPED_ARGS = {
-    "device": {"usual": "device", "memory": "Device Id"},
-    "stream": {"usual": "stream", "rare": "Stream Id"},
-    "correlation": {"usual": "correlation", "rare": "connection_id"},
-    "external_id": {"usual": "External id", "rare": "external id"},
-    "sequence_number": {"usual": "Sequence number"},
-    "fwd_thread_id": {"usual": "Fwd thread id"},
-    "input_dims": {"usual": "Input Dims", "rare": "Input dims"},
-    "input_types": {"usual": "Input type"},
-    "bytes": {"usual": "bytes", "memory": "Bytes", "rare": "size"},
-    "device_type": {"memory": "Device Type"},
-    "address": {"memory": "Addr"},
-    "allocated_bytes": {"memory": "Total Allocated"},
-    "reserved_bytes": {"memory": "Total Reserved"},
-}
-ARG_COLUMNS = tuple(_TYPED_ARGS)
-
-
-def _parse_query() -> str:
-    groups = []
-    for group, condition in _ARG_GROUPS.items():
-        fields = {
-            keys[group]: "VARCHAR" if column.startswith("input_") else "BIGINT"
-            for column, keys in _TYPED_ARGS.items()
-            if group in keys
-        }
-        transform = f"json_transform(args, '{json.dumps(fields)}')"
-        groups.append(f"CASE WHEN {condition} THEN {transform} END AS {group}")
-    columns = [
-        "coalesce({}) AS {}".format(", ".join(f'{g}."{key}"' for g, key in keys.items()), column)
-        for column, keys in _TYPED_ARGS.items()
-    ]
-    entries = f"unnest(json_transform(text, '[{json.dumps(_ENTRY)}]'), max_depth := 2)"
-    return (
-        f"SELECT {', '.join([*_ENTRY, *columns])} "
-        f"FROM (SELECT *, {', '.join(groups)} FROM (SELECT {entries} FROM input))"
-    )
-
-
-_PARSE = _parse_query()
+_PARSE = f"SELECT json_transform(text, '[{json.dumps(_ENTRY)}]') FROM input"
 _local = threading.local()
 
 
@@ -90,12 +44,12 @@ def _as_input(text: bytes) -> pa.Table:
 
 
 def parse(text: bytes) -> dict[str, pa.Array]:
-    """Return a column for each stored key and typed arg. `ts` and `dur` are in nanoseconds."""
+    """Return a column for each stored key. `ts` and `dur` are in nanoseconds."""
     try:
         table = run(_PARSE, _as_input(text))
     except duckdb.InvalidInputException as error:
         raise NotValid from error
-    columns = {name: single(table[name]) for name in table.column_names}
+    columns = dict(zip(_ENTRY, single(table.column(0)).values.flatten(), strict=True))
     for name in ("ts", "dur"):
         columns[name] = _nanoseconds(columns[name])
     _check_json(columns["args"], outer=1)
@@ -110,7 +64,7 @@ def _nanoseconds(decimals: pa.Array) -> pa.Array:
     return from_ints(low, is_valid(decimals) & (high == low >> 63))
 
 
-def _text_of(strings: pa.Array) -> tuple[np.ndarray, Ints]:
+def text_of(strings: pa.Array) -> tuple[np.ndarray, Ints]:
     """Return the bytes of all the strings, and where each starts and the last ends."""
     offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
     return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[: offsets[-1]], offsets
@@ -120,7 +74,7 @@ def _check_json(values: pa.Array, outer: int) -> None:
     """Catch what DuckDB lets through: bare `inf` and `nan`, and any depth of nesting."""
     if values.null_count == len(values):
         return
-    data, offsets = _text_of(values)
+    data, offsets = text_of(values)
     # Setting this bit turns capitals into small letters, and square brackets into curly ones.
     folded = data | 0x20
     for row in _rows_with_bare_words(data, folded, offsets):
@@ -180,13 +134,5 @@ def _all_is_stored(text: bytes, columns: dict[str, pa.Array], stored: dict[str, 
     expected = sum(np.count_nonzero(mask) for mask in stored.values())
     for key in stored:
         if pa.types.is_string(columns[key].type) and columns[key].null_count < len(columns[key]):
-            expected += np.count_nonzero(_text_of(columns[key])[0] == ord(":"))
+            expected += np.count_nonzero(text_of(columns[key])[0] == ord(":"))
     return bool(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":")) == expected)
-
-
-def without_call_stacks(args: pa.Array) -> pa.Array:
-    if args.null_count == len(args) or b'"Call stack"' not in _text_of(args)[0].tobytes():
-        return args
-    query = """SELECT CASE WHEN args ^@ '{' AND contains(args, '"Call stack"')
-        THEN json_merge_patch(args, '{"Call stack": null}')::VARCHAR ELSE args END FROM input"""
-    return single(run(query, pa.table([args], ["args"])).column(0))

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from tracewh.arrays import Mask, from_ints, is_valid, lookup, to_ints
 from tracewh.readers import dialects, grammar
-from tracewh.readers.parse import ARG_COLUMNS, leftovers, parse, without_call_stacks
+from tracewh.readers.parse import leftovers, parse
+from tracewh.readers.typed_args import typed_args, without_call_stacks
 
 _COMMON = {"name": "name", "pid": "pid", "tid": "tid", "ts": "ts_ns", "args": "args"}
 # The keys of an entry that each table stores, and the columns that they go to.
@@ -19,7 +20,7 @@ _COLUMNS = {
     "frames": _COMMON | {"dur": "dur_ns"},
 }
 _IMPLIED = {"frames": ("ph", "cat")}
-_REPETITIVE = ("ph", "cat", "name", "pid", "tid", "s", "bp", "input_dims", "input_types")
+_REPETITIVE = ("ph", "cat", "name", "pid", "tid", "s", "bp")
 
 
 class Part:
@@ -41,7 +42,10 @@ class Part:
         self.rows = {table: len(batch) for table, batch in tables.items()}
         events = tables["events"]
         kinds = dialects.classify(events["ph"], events["cat"], events["name"])
-        tables["events"] = events.append_column("kind", from_ints(kinds))
+        typed = typed_args(events, kinds == dialects.KIND["memory"]) | {"kind": from_ints(kinds)}
+        tables["events"] = pa.record_batch(
+            [*events.columns, *typed.values()], [*events.schema.names, *typed]
+        )
 
         # What the whole trace must know before it can finish any row.
         self.processes = _process_names(events, kinds == dialects.KIND["metadata"])
@@ -89,8 +93,6 @@ def _stored_keys(columns: dict[str, pa.Array], rows: dict[str, Mask]) -> dict[st
 
 def _select(columns: dict[str, pa.Array], table: str, mask: Mask) -> pa.RecordBatch:
     names = _COLUMNS[table] | {"extra": "extra"}
-    if table == "events":
-        names |= {name: name for name in ARG_COLUMNS}
     batch = pa.record_batch([columns[key] for key in names], list(names.values()))
     places = from_ints(np.flatnonzero(mask))
     return batch.take(places).append_column("event_id", places)

@@ -80,7 +80,7 @@ def repair(text: str, start: int, *, is_entry: bool) -> Repaired | Failure:
     search = _Search(text, is_entry)
     order = count()
     queue = [(0, 0, _Reading(_Expect.VALUE, start))]
-    seen = set()
+    seen: set[tuple[Any, ...]] = set()
     while queue and len(seen) < _MAX_STEPS:
         cost, _, reading = heapq.heappop(queue)
         if reading.expect is _Expect.DONE:

@@ -40,9 +40,16 @@ class Catalog:
 
     def build(self, folder: Path) -> None:
         """Write the catalog and its stamp into a scratch folder."""
-        path = folder / layout.CATALOG
+        # DuckDB cannot write under every path that it can read, such as one with a question mark.
+        with tempfile.TemporaryDirectory() as plain:
+            self._write(Path(plain) / layout.CATALOG)
+            shutil.copyfile(Path(plain) / layout.CATALOG, folder / layout.CATALOG)
+        (folder / STAMP).write_text(self._stamp_of(folder / layout.CATALOG))
+
+    def _write(self, path: Path) -> None:
         with connect() as database:
-            database.execute(f"ATTACH {tables.literal(str(path))} AS built (BLOCK_SIZE 16384)")
+            options = "BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
+            database.execute(f"ATTACH {tables.literal(str(path))} AS built ({options})")
             database.execute("USE built")
             for name, select in self._tables.items():
                 database.execute(f"CREATE VIEW {name} WITH (defer_binding) AS {select}")
@@ -55,7 +62,6 @@ class Catalog:
                     cause = messages.explain(error, self._library.files)
                     _log.warning("%s is left out of %s: %s", file.path, layout.CATALOG, cause)
             database.execute("CHECKPOINT")
-        (folder / STAMP).write_text(self._stamp_of(path))
 
     def install(self, folder: Path) -> None:
         """Move a built catalog into place. A shell that has the old one open keeps it."""

@@ -100,7 +100,7 @@ class SqlFile:
 
 
 def _read(folder: Path, is_builtin: bool) -> dict[str, SqlFile]:
-    files = {}
+    files: dict[str, SqlFile] = {}
     for path in sorted(folder.rglob("*.sql")):
         if not path.name.startswith("."):
             try:

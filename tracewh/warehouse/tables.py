@@ -10,8 +10,8 @@ from tracewh.warehouse.schema import PARTITION, TABLES, Column
 # Hive partitioning would read every key=value in the whole path, such as a folder step=500 above
 # the warehouse. Expressions on the file name prune files just as well.
 _RUN_AND_RANK = (
-    "url_decode(split_part(filename, '/', -3)[5:]) AS run, "
-    "split_part(filename, '/', -2)[6:]::INTEGER AS rank"
+    "url_decode(regexp_extract(filename, '/run=([^/]*)/[^/]*/[^/]*$', 1)) AS run, "
+    "try_cast(regexp_extract(filename, '/rank=([^/]*)/[^/]*$', 1) AS INTEGER) AS rank"
 )
 
 
@@ -34,7 +34,9 @@ def _scan(table: str, files: str, options: str = "") -> str:
         f"'{name}': {{name: '{name}', type: '{type_}', default_value: NULL}}"
         for name, type_, _ in TABLES[table].columns
     )
-    return f"read_parquet({files}, hive_partitioning = false, schema = MAP {{{schema}}}{options})"
+    # The file name is there without asking, but only if asked for does it prune files.
+    options += ", filename = true, hive_partitioning = false"
+    return f"read_parquet({files}, schema = MAP {{{schema}}}{options})"
 
 
 def _no_rows(columns: Iterable[Column]) -> str:
@@ -45,24 +47,28 @@ def over_files(table: str, files: str | None) -> str:
     """Select the table from an expression that lists its committed files, or from none."""
     if files is None:
         return _no_rows((*PARTITION, *TABLES[table].columns))
-    return f"SELECT {_RUN_AND_RANK}, * FROM {_scan(table, files)}"
+    return f"SELECT {_RUN_AND_RANK}, * EXCLUDE (filename) FROM {_scan(table, files)}"
 
 
 def over_folder(table: str, root: Path) -> str:
     """Select the table from whatever is committed at the time of each query."""
-    columns = TABLES[table].columns
+    columns = (*PARTITION, *TABLES[table].columns)
     name = layout.COMMIT if table == "ranks" else "*.parquet"
     files = literal(f"{no_glob(str(root))}/{table}/run=*/rank=*/{name}")
-    # A glob that matches nothing has none of the schema's columns, so the union lends them.
-    source = (
-        f"({_no_rows((*columns, Column('filename', 'VARCHAR', '')))} UNION ALL BY NAME "
-        f"FROM {_scan(table, files, ', allow_empty = true, filename = true')})"
+    # A glob that matches nothing has none of its columns. The alias then stands in for the file
+    # name, as it yields to a real column, and the union lends the others.
+    scan = (
+        f"SELECT '' AS filename, {_RUN_AND_RANK}, parse_filename(filename, true) AS file_id, * "
+        f"FROM {_scan(table, files, ', allow_empty = true')}"
     )
-    stored = ", ".join(column.name for column in columns)
+    select = (
+        f"SELECT {', '.join(f'stored.{column.name}' for column in columns)} "
+        f"FROM ({_no_rows(columns)} UNION ALL BY NAME FROM ({scan})) AS stored"
+    )
     if table == "ranks":
-        return f"SELECT {_RUN_AND_RANK}, {stored} FROM {source}"
+        return select
+    # A filter on run and rank would not reach the far side of a semi join.
     return (
-        f"SELECT run, rank, {stored} FROM (SELECT {_RUN_AND_RANK}, *, "
-        f"split_part(filename, '/', -1)[:-9] AS ingest_id FROM {source}) "
-        "SEMI JOIN ranks USING (run, rank, ingest_id)"
+        f"{select} JOIN ranks "
+        "ON ranks.run = stored.run AND ranks.rank = stored.rank AND ingest_id = file_id"
     )
