@@ -20,6 +20,7 @@ class Command:
 
     label: str
     argv: tuple[str, ...]
+    status: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def run_once(command: Command) -> Cost:
             text=True,
             errors="replace",
         )
-    if result.returncode:
+    if result.returncode != command.status:
         last_lines = "\n".join(result.stderr.splitlines()[-10:])
         raise BenchmarkError(f"{command.label} ended with status {result.returncode}\n{last_lines}")
     return Cost(**json.loads(result.stdout))

@@ -30,6 +30,11 @@ def tracewh(*args: str | Path) -> Command:
     return Command(f"tracewh {args[0]}", (program, *map(str, args)))
 
 
+def ingest(path: Path, *options: str) -> Command:
+    """Ingest into an empty warehouse."""
+    return tracewh("ingest", path, "-w", "warehouse", *options)
+
+
 def hta(folder: Path, then: str = "") -> Command:
     """HTA's load of a folder of traces, and `then` any Python, which sees it as `analysis`."""
     label = "HTA load and analysis" if then else "HTA load"

@@ -28,6 +28,13 @@ def speedup(what: str, ours: Cost, baseline: Cost, *, at_least: float) -> Row:
     )
 
 
+def slowdown(what: str, ours: Cost, baseline: Cost, *, at_most: float) -> Row:
+    ratio = ours.wall_s / baseline.wall_s
+    return Row(
+        what, str(ours), str(baseline), ratio, f"at most {at_most:g}x as long", ratio <= at_most
+    )
+
+
 def peak_memory(what: str, ours: Cost, *, under_bytes: float) -> Row:
     return Row(
         what,

@@ -32,7 +32,7 @@ def test_kernel_classes(warehouse):
     expected = {
         "ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t(ncclWorkElem)": "communication",
         "rccl_main_kernel": "communication",
-        "void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(int)": "communication",
+        "void (anonymous namespace)::multimem_all_reduce_kernel<half, 16>(int)": "communication",
         "void vllm::cross_device_reduce_1stage<half, 8>(int)": "communication",
         "void dpsk::ep::internode::dispatch<false, 4>(int4*)": "communication",
         "void dpsk::ep::internode::notify_dispatch<false, 4>(int*)": "communication",

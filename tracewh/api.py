@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracewh.errors import TracewhError
-from tracewh.warehouse import commits, layout, messages, overview
+from tracewh.warehouse import commits, layout, messages, overview, requirements
 from tracewh.warehouse.catalog import Catalog
 from tracewh.warehouse.library import Library
 from tracewh.warehouse.schema import TABLES
@@ -98,6 +98,10 @@ class Warehouse:
     ) -> "pa.Table":
         """Run a query as if the warehouse held only that run and rank."""
         return self._session.query(query, params, run=run, rank=rank)
+
+    def _lacking(self, view: str, run: str | None, rank: int | None, is_empty: bool) -> list[str]:
+        """Say what would have had to be recorded for the view to be whole."""
+        return requirements.lacking(self._session, view.lower(), run, rank, is_empty=is_empty)
 
     def _ranks(self, run: str | None, rank: int | None) -> list[layout.RankKey]:
         """Return the ranks that match. Asking for some that do not exist is an error."""

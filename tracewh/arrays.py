@@ -54,4 +54,4 @@ def with_validity(array: pa.Array, valid: Mask) -> pa.Array:
 def lookup(column: pa.Array, function: Callable[[Any], int]) -> Ints:
     """Apply `function` to each row of a dictionary column, calling it once per distinct value."""
     table = np.array([*map(function, column.dictionary.to_pylist()), function(None)], np.int64)
-    return table[to_ints(column.indices, -1)]
+    return table.take(to_ints(column.indices, -1))

@@ -10,7 +10,7 @@ from benchmarks.report import Row, megabytes, peak_memory, speedup
 def run(bench: Bench) -> Iterator[Row]:
     workload = bench.workload()
     ingest, load = bench.measure(
-        programs.tracewh("ingest", workload.path, "-w", "warehouse"),
+        programs.ingest(workload.path),
         programs.hta(workload.path.parent),
     )
     what = f"Ingest of {megabytes(workload.json_bytes)} of JSON"

@@ -5,6 +5,7 @@
 -- overlapped_ns     BIGINT  The part of it with a compute kernel running too.
 -- overlap_pct       DOUBLE  That part, from 0 to 100.
 --
+-- @needs: device
 -- @order: device
 CREATE OR REPLACE VIEW comm_overlap AS
 SELECT

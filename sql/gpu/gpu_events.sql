@@ -12,6 +12,7 @@
 -- step       BIGINT   Step in which it was launched.
 -- bytes      BIGINT   Size of a copy or memset, if recorded.
 --
+-- @needs: device
 -- @order: ts_ns, event_id
 CREATE OR REPLACE VIEW gpu_events AS
 SELECT

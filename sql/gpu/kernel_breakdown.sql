@@ -9,6 +9,7 @@
 -- max_ns    BIGINT   Longest duration.
 -- pct       DOUBLE   Part of the rank's summed device time, from 0 to 100; NULL if that is 0.
 --
+-- @needs: device
 -- @order: total_ns DESC, name
 CREATE OR REPLACE VIEW kernel_breakdown AS
 WITH per_name AS (

@@ -7,6 +7,7 @@
 -- total_ns   BIGINT   Summed duration.
 -- gb_per_s   DOUBLE   Bytes over duration of those that record their size, in GB (10⁹) a second.
 --
+-- @needs: device
 -- @order: device, total_ns DESC
 CREATE OR REPLACE VIEW memory_bandwidth AS
 WITH transfers AS (

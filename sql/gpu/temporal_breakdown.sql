@@ -8,6 +8,7 @@
 -- exposed_memory_ns         BIGINT  Time with only copies or memsets running.
 -- idle_ns                   BIGINT  Time with nothing running.
 --
+-- @needs: device
 -- @order: device
 CREATE OR REPLACE VIEW temporal_breakdown AS
 SELECT

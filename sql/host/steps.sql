@@ -13,6 +13,7 @@
 -- exposed_memory_ns         BIGINT  Time with only copies or memsets running.
 -- idle_ns                   BIGINT  Time in the span with none of them running.
 --
+-- @needs: steps
 -- @order: ts_ns
 CREATE OR REPLACE VIEW steps AS
 WITH covered AS (

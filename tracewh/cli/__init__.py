@@ -16,6 +16,7 @@ from tracewh import __version__
 from tracewh.cli import analyze, ingest, manage, query, shell, views
 from tracewh.cli.options import warehouse_option
 from tracewh.cli.output import warn
+from tracewh.cli.process import tune_process
 from tracewh.errors import TracewhError
 
 COMMANDS = (
@@ -91,6 +92,7 @@ def cli(warehouse: str) -> None:
 
 
 def main() -> None:
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name may hold characters that the locale lacks.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -7,7 +7,7 @@ import click
 
 import tracewh
 from tracewh.cli.options import table_options, warehouse_option
-from tracewh.cli.output import print_table
+from tracewh.cli.output import print_table, warn
 from tracewh.errors import TracewhError
 
 
@@ -41,4 +41,8 @@ def show(view: str, run: str | None, rank: int | None, warehouse: str, **layout:
 
     `tracewh views` lists them.
     """
-    print_table(tracewh.open(warehouse).view(view, run=run, rank=rank), **layout)
+    wh = tracewh.open(warehouse)
+    table = wh.view(view, run=run, rank=rank)
+    print_table(table, **layout)
+    for note in wh._lacking(view, run, rank, is_empty=not table.num_rows):
+        warn(f"note: {note}")

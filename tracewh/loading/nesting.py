@@ -5,6 +5,7 @@ import numpy as np
 from tracewh.arrays import Ints
 
 NONE = -1
+_BLOCK = 1 << 15
 
 
 class Forest:
@@ -16,7 +17,7 @@ class Forest:
 
     def __init__(self, start: Ints, end: Ints) -> None:
         self.order = np.lexsort((-end, start)).astype(np.int32)
-        self.start, self.end = start[self.order], end[self.order]
+        self.start, self.end = start.take(self.order), end.take(self.order)
         self.parent = np.arange(-1, len(start) - 1, dtype=np.int32)
         self._climb(self.parent, np.maximum(self.end, self.start + 1))
 
@@ -25,11 +26,13 @@ class Forest:
 
         What lies between a span and its own candidate ends earlier still, so it can be jumped.
         """
-        active = np.flatnonzero(candidate != NONE).astype(np.int32)
-        while len(active):
-            active = active[self.end[candidate[active]] < reach[active]]
-            candidate[active] = self.parent[candidate[active]]
-            active = active[candidate[active] != NONE]
+        # Earlier blocks are final by then, which shortens the jumps. It also bounds the memory.
+        for first in range(0, len(candidate), _BLOCK):
+            active = first + np.flatnonzero(candidate[first : first + _BLOCK] != NONE)
+            while len(active):
+                active = active[self.end.take(candidate.take(active)) < reach.take(active)]
+                candidate[active] = jumped = self.parent.take(candidate.take(active))
+                active = active[jumped != NONE]
 
     def innermost(self, start: Ints, reach: Ints) -> Ints:
         """Return the innermost span that begins by `start` and lasts until `reach`, or NONE."""
@@ -40,12 +43,12 @@ class Forest:
     def depths(self) -> Ints:
         depth: Ints = (self.parent != NONE).astype(np.int32)
         ancestor = self.parent.copy()
-        active = np.flatnonzero(depth).astype(np.int32)
+        active = np.flatnonzero(depth)
         while len(active):
-            above = ancestor[active]
-            depth[active] += depth[above]
-            ancestor[active] = ancestor[above]
-            active = active[ancestor[active] != NONE]
+            above = ancestor.take(active)
+            depth[active] += depth.take(above)
+            ancestor[active] = above = ancestor.take(above)
+            active = active[above != NONE]
         return depth
 
     def descendants(self) -> Ints:
@@ -54,7 +57,7 @@ class Forest:
         last = np.append(own, np.int32(0))
         np.maximum.at(last, self.parent, own)
         last = last[:-1]
-        while not np.array_equal(deeper := last[last], last):
+        while not np.array_equal(deeper := last.take(last), last):
             last = deeper
         return last - own
 
@@ -64,10 +67,9 @@ class Forest:
         result = np.append(covered, 0)
         # The span after a subtree is the next sibling, if it has the same parent.
         following = np.arange(1, len(covered) + 1, dtype=np.int32) + descendants
-        earlier = np.flatnonzero(following < len(covered))
-        later = following[earlier]
-        overlap = np.maximum(self.end[earlier] - self.start[later], 0)
-        overlap[self.parent[earlier] != self.parent[later]] = 0
-        covered[earlier] -= overlap
+        earlier = np.flatnonzero(self.start.take(following, mode="clip") < self.end)
+        earlier = earlier[following[earlier] < len(covered)]
+        earlier = earlier[self.parent[earlier] == self.parent[following[earlier]]]
+        covered[earlier] -= self.end[earlier] - self.start[following[earlier]]
         np.subtract.at(result, self.parent, covered)
         return result[:-1]

@@ -65,7 +65,7 @@ class Trees:
         ids, *times = spans.pop(thread)
         forest = Forest(*times)
         del times
-        ids = ids[forest.order]
+        ids = ids.take(forest.order).astype(np.intp)
         self._link("parent_id", ids, ids, forest.parent)
         descendants = forest.descendants()
         self._columns["descendants"][ids] = descendants + 1
@@ -80,5 +80,5 @@ class Trees:
 
     def columns(self, event_ids: pa.Array) -> dict[str, pa.Array]:
         ids = to_ints(event_ids)
-        stored = {name: column[ids] for name, column in self._columns.items()}
+        stored = {name: column.take(ids) for name, column in self._columns.items()}
         return {name: from_ints(values - 1, values > 0) for name, values in stored.items()}

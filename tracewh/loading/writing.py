@@ -19,8 +19,8 @@ _EVENT_COLUMNS = [column.name for column in TABLES["events"].columns]
 
 
 def write_tables(trace: Trace, folder: Path, workers: Executor) -> Links:
-    def write(table: str, batches: Iterable[Columns]) -> None:
-        parquet.write(folder / f"{table}.parquet", table, batches)
+    def write(table: str, batches: Iterable[Columns], helper: Executor | None = None) -> None:
+        parquet.write(folder / f"{table}.parquet", table, batches, helper)
 
     # These two need no links, so they are written while the links are found.
     tasks = [
@@ -32,7 +32,7 @@ def write_tables(trace: Trace, folder: Path, workers: Executor) -> Links:
         frames = (_columns(batch) | links.of_frames(batch) for batch in trace.batches("frames"))
         tasks.append(workers.submit(write, "frames", frames))
         symbols: dict[str, int] = {}
-        write("events", _events(trace, links, symbols))
+        write("events", _events(trace, links, symbols), helper=workers)
         write("symbols", [_symbols(symbols)])
     finally:
         wait(tasks)

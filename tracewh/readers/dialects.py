@@ -60,7 +60,7 @@ _SPAN = -1
 
 
 def is_kind(kinds: Ints, *names: str) -> np.ndarray:
-    return np.array([name in names for name in KINDS])[kinds]
+    return np.array([name in names for name in KINDS]).take(kinds)
 
 
 def classify(ph: pa.Array, cat: pa.Array, name: pa.Array) -> Ints:

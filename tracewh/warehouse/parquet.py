@@ -1,6 +1,7 @@
 """Write a table's rows as one Parquet file."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from pathlib import Path
 
 import pyarrow as pa
@@ -32,13 +33,22 @@ def arrow_schema(table: str) -> pa.Schema:
     return pa.schema({column.name: _TYPES[column.type] for column in TABLES[table].columns})
 
 
-def write(path: Path, table: str, batches: Iterable[Mapping[str, pa.Array]]) -> None:
-    """Write and sync the file. Text may come dictionary-encoded, and absent columns are NULL."""
+def write(
+    path: Path,
+    table: str,
+    batches: Iterable[Mapping[str, pa.Array]],
+    helper: Executor | None = None,
+) -> None:
+    """Write and sync the file. Text may come dictionary-encoded, and absent columns are NULL.
+
+    A helper prepares the next row group while this thread encodes one.
+    """
     schema = arrow_schema(table)
+    groups = _row_groups(_conform(batch, schema) for batch in batches)
     writer = None
     with pa.OSFile(str(path), "wb") as file:
         try:
-            for group in _row_groups(_conform(batch, schema) for batch in batches):
+            for group in _one_ahead(groups, helper) if helper else groups:
                 writer = writer or _open(file, group.schema)
                 writer.write_batch(group, row_group_size=len(group))
             writer = writer or _open(file, schema)
@@ -46,6 +56,15 @@ def write(path: Path, table: str, batches: Iterable[Mapping[str, pa.Array]]) -> 
             if writer:
                 writer.close()
     sync(path)
+
+
+def _one_ahead(groups: Iterator[pa.RecordBatch], helper: Executor) -> Iterator[pa.RecordBatch]:
+    group = next(groups, None)
+    while group is not None:
+        following = helper.submit(next, groups, None)
+        yield group
+        # If the helper is still busy with other work, waiting for it would be slower.
+        group = next(groups, None) if following.cancel() else following.result()
 
 
 def _open(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from statistics import median
 
 from tracewh.present.grid import Column
+from tracewh.present.summary import health
 from tracewh.present.summary.run import PARTS, Run
-from tracewh.present.text import cut, printable
 from tracewh.present.units import counted, duration, percent, share
 
 MAX_RUNS = 30
 
 
 def headline(run: Run) -> list[str]:
-    return [*run.prose(_extent(run)), *run.prose(_gpu_time(run)), *_warnings(run)]
+    return [*run.prose(_extent(run)), *run.prose(_gpu_time(run)), *health.problems(run)]
 
 
 def _extent(run: Run) -> str:
@@ -51,15 +51,6 @@ def _gpu_time(run: Run) -> str:
         hidden = percent(overlap["pct"]) if overlap["pct"] else "none"
         text += f" Compute hides {hidden} of the communication."
     return text
-
-
-def _warnings(run: Run) -> list[str]:
-    rows = run.rows("SELECT rank, unnest(warnings) AS warning FROM ranks ORDER BY rank")
-    if not rows:
-        return []
-    more = f" (and {len(rows) - 1:,} more, in ranks.warnings)" if len(rows) > 1 else ""
-    warning = cut(printable(rows[0]["warning"]), 2 * run.width - 60)
-    return run.prose(f"Warning on rank {rows[0]['rank']}: {warning}{more}")
 
 
 def compare(runs: Sequence[Run]) -> list[str]:

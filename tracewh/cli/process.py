@@ -1,0 +1,25 @@
+"""Settings that suit a short-lived process, and that a library has no business making."""
+
+import gc
+import os
+import sys
+
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
+
+def tune_process() -> None:
+    # Nothing here multiplies matrices, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage.
+    gc.set_threshold(100_000)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing back each chunk's buffers, only to fault them in for the next."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+            mallopt(_M_TRIM_THRESHOLD, 48 << 20)
