@@ -2,7 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tracewh
 from tests.traces import annotation, call, frame, kernel, op, rows, value
+from tracewh.loading import nesting, trees
 from tracewh.loading.nesting import Forest
 
 MODEL = [
@@ -87,3 +89,15 @@ def test_nesting_equals_a_stack(spans):
         len(own.difference(*(instants[d] for d in subtree)))
         for own, subtree in zip(instants, below, strict=True)
     ]
+
+
+def test_spilled_trees_equal_those_in_memory(examples, tmp_path, monkeypatch):
+    kept = tracewh.ingest(examples / "transformer", tmp_path / "kept")
+    monkeypatch.setattr(trees, "SPILL_ROWS", 1)
+    monkeypatch.setattr(nesting, "_BLOCK", 7)
+
+    spilled = tracewh.ingest(examples / "transformer", tmp_path / "spilled")
+
+    assert spilled.view("events") == kept.view("events")
+    assert spilled.view("frames") == kept.view("frames")
+    assert value(kept, "SELECT sum(self_ns) FROM events") == 40_745_934

@@ -12,7 +12,6 @@ from tracewh.warehouse.catalog import Catalog
 from tracewh.warehouse.library import Library
 from tracewh.warehouse.schema import TABLES
 from tracewh.warehouse.session import Params, Session
-from tracewh.warehouse.staging import Staging, commit_lock
 from tracewh.warehouse.tables import identifier
 
 if TYPE_CHECKING:
@@ -84,14 +83,14 @@ class Warehouse:
     def drop(self, run: str) -> None:
         """Remove a run. The trace files that it came from are not touched."""
         run = str(run)
-        with commits.write_errors(self.path), commit_lock(self.path):
-            # A drop that was interrupted after its last commit has only leftovers to remove.
-            is_left_over = any(any(layout.partitions(self.path, table, run)) for table in TABLES)
+        # A drop that was interrupted after its last commit has only leftovers to remove.
+        if not any(os.path.exists(self.path / table / layout.run_folder(run)) for table in TABLES):
+            self._ranks(run, None)
+        with commits.write_errors(self.path):
             commits.clear_leftovers(self.path)
-            keys = layout.committed(self.path, run) if is_left_over else self._ranks(run, None)
-            with Staging(self.path) as staging:
-                for key in keys:
-                    commits.drop(staging, key)
+            with commits.changing(self.path):
+                for key in layout.committed(self.path, run):
+                    commits.drop(self.path, key)
 
     def _query(
         self, query: str, params: Params = None, run: str | None = None, rank: int | None = None
@@ -165,7 +164,7 @@ def ingest_files(
         [paths] if isinstance(paths, str | os.PathLike) else list(paths),
         layout.resolve(warehouse),
         run=None if run is None else str(run),
-        skip_debug=skip_debug,
+        skip_debug=bool(skip_debug),
         replace=replace,
         jobs=jobs or _usable_cores(),
         progress=progress,

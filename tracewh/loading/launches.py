@@ -13,18 +13,21 @@ LAUNCHED = ("kernel", "memcpy", "memset", "sync")
 
 class Launches:
     def __init__(self) -> None:
-        self._pieces: list[Ints] = [np.empty((3, 0), np.int64)]
+        self._buffers = [bytearray() for _ in range(3)]
 
     def add(self, events: pa.RecordBatch, kinds: Ints) -> None:
         correlation = to_ints(events["correlation"], missing=0)
         calls = np.flatnonzero(is_kind(kinds, "runtime") & (correlation != 0))
         columns = correlation, to_ints(events["ts_ns"]), to_ints(events["event_id"])
-        self._pieces.append(np.stack([column[calls] for column in columns]))
+        for buffer, column in zip(self._buffers, columns, strict=True):
+            buffer += column.take(calls).data
 
     def index(self, trace: Trace) -> None:
-        calls = np.concatenate(self._pieces, axis=1)
-        self._pieces.clear()
-        self._correlation, self._start, self._id = calls[:, np.lexsort((calls[1], calls[0]))]
+        calls = [np.frombuffer(buffer, np.int64) for buffer in self._buffers]
+        order = np.lexsort((calls[1], calls[0]))
+        for column in calls:
+            column[:] = column.take(order)
+        self._correlation, self._start, self._id = calls
         self._by_flow = launches_by_flow(trace)
 
     def find(self, events: pa.RecordBatch, kinds: Ints) -> tuple[Ints, Ints]:

@@ -1,5 +1,7 @@
 """Link a trace's events to their parents, frames, launches and steps."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 
@@ -21,7 +23,7 @@ _MAX_ENTRIES = 2**31 - 2
 class Links:
     """Reads the few columns that linking needs, and then gives the links of any batch."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, scratch: Path) -> None:
         if trace.facts.entries > _MAX_ENTRIES:
             raise BadTrace(f"has over {_MAX_ENTRIES:,} entries. Record fewer steps.")
         self.start_ns: int | None = None
@@ -51,8 +53,7 @@ class Links:
         number, start, end = np.concatenate(marks, axis=1)
         self._step_spans = Forest(start, end)
         self.steps: Ints = number[self._step_spans.order]
-        self._trees = Trees(trace.facts.entries)
-        self._trees.build(ops, frames, points)
+        self._trees = Trees(ops, frames, points, scratch)
 
     def _widen(self, start: Ints, end: Ints) -> None:
         if len(start):
@@ -61,7 +62,7 @@ class Links:
             self.end_ns = last if self.end_ns is None else max(last, self.end_ns)
 
     def of_frames(self, frames: pa.RecordBatch) -> dict[str, pa.Array]:
-        return self._trees.columns(frames["event_id"])
+        return self._trees.columns("frames", frames["event_id"])
 
     def of_events(self, events: pa.RecordBatch) -> dict[str, pa.Array]:
         kinds = to_ints(events["kind"])
@@ -69,7 +70,7 @@ class Links:
         began = np.where(is_kind(kinds, *_HOST, "memory"), to_ints(events["ts_ns"]), launch_start)
         place = self._step_spans.innermost(began, began + 1)
         step = np.append(self.steps, 0)[place]
-        return self._trees.columns(events["event_id"]) | {
+        return self._trees.columns("events", events["event_id"]) | {
             "launch_id": from_ints(launch_id, launch_id != MISSING),
             "step": from_ints(step, place != NONE),
         }

@@ -17,9 +17,10 @@ class Forest:
 
     def __init__(self, start: Ints, end: Ints) -> None:
         self.order = np.lexsort((-end, start)).astype(np.int32)
-        self.start, self.end = start.take(self.order), end.take(self.order)
+        self.start, self.end = start[self.order], end[self.order]
         self.parent = np.arange(-1, len(start) - 1, dtype=np.int32)
-        self._climb(self.parent, np.maximum(self.end, self.start + 1))
+        reach = self.start + 1
+        self._climb(self.parent, np.maximum(reach, self.end, out=reach))
 
     def _climb(self, candidate: Ints, reach: Ints) -> None:
         """Move each candidate back, in place, until it ends at or after `reach`.
@@ -43,12 +44,13 @@ class Forest:
     def depths(self) -> Ints:
         depth: Ints = (self.parent != NONE).astype(np.int32)
         ancestor = self.parent.copy()
-        active = np.flatnonzero(depth)
-        while len(active):
-            above = ancestor.take(active)
-            depth[active] += depth.take(above)
-            ancestor[active] = above = ancestor.take(above)
-            active = active[above != NONE]
+        for first in range(0, len(depth), _BLOCK):
+            active = first + np.flatnonzero(depth[first : first + _BLOCK])
+            while len(active):
+                above = ancestor.take(active)
+                depth[active] += depth.take(above)
+                ancestor[active] = above = ancestor.take(above)
+                active = active[above != NONE]
         return depth
 
     def descendants(self) -> Ints:
@@ -63,13 +65,13 @@ class Forest:
 
     def self_times(self, descendants: Ints) -> Ints:
         """Return each duration less the union of the children's, which may overlap."""
-        covered = self.end - self.start
-        result = np.append(covered, 0)
-        # The span after a subtree is the next sibling, if it has the same parent.
-        following = np.arange(1, len(covered) + 1, dtype=np.int32) + descendants
-        earlier = np.flatnonzero(self.start.take(following, mode="clip") < self.end)
-        earlier = earlier[following[earlier] < len(covered)]
-        earlier = earlier[self.parent[earlier] == self.parent[following[earlier]]]
-        covered[earlier] -= self.end[earlier] - self.start[following[earlier]]
-        np.subtract.at(result, self.parent, covered)
-        return result[:-1]
+        result = self.end - self.start
+        for first in range(0, len(result), _BLOCK):
+            child = first + np.flatnonzero(self.parent[first : first + _BLOCK] != NONE)
+            parent, end = self.parent.take(child), self.end.take(child)
+            # The span after a subtree is the next sibling, if it has the same parent.
+            following = np.minimum(child + descendants.take(child) + 1, len(result) - 1)
+            is_sibling = (self.parent.take(following) == parent) & (following > child)
+            end = np.where(is_sibling, np.minimum(end, self.start.take(following)), end)
+            np.subtract.at(result, parent, end - self.start.take(child))
+        return result

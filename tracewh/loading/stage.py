@@ -42,7 +42,7 @@ def stage(source: Source, staging_folder: Path, options: ReadOptions) -> Staged:
     scratch.mkdir(parents=True)
     try:
         trace = read_json(source.path, scratch, options)
-        links = write_tables(trace, folder, options.workers)
+        links = write_tables(trace, folder, scratch, options.workers)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -1,84 +1,128 @@
-"""Place ops and Python frames in their threads' trees."""
+"""Place ops and Python frames in their threads' trees.
+
+This is the only stage whose memory grows with the trace, so it works on one thread at a time, and
+a large thread's results go to disk as each is found.
+"""
 
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from tracewh.arrays import Ints, Mask, from_ints, to_ints
 from tracewh.loading.nesting import NONE, Forest
+from tracewh.warehouse.staging import new_id
+
+_COLUMNS = ("parent_id", "depth", "self_ns", "tree_index", "descendants", "frame_id")
+SPILL_ROWS = 200_000
 
 
 class ByThread:
     """Collects event ids, starts and ends, batch by batch, under their thread."""
 
     def __init__(self) -> None:
-        self._pieces: dict[int, list[tuple[Ints, Ints, Ints]]] = defaultdict(list)
+        # Unlike a list of arrays, these grow in place and go back to the system when freed.
+        self._buffers: dict[int, tuple[bytearray, bytearray, bytearray]] = defaultdict(
+            lambda: (bytearray(), bytearray(), bytearray())
+        )
 
     def add(self, threads: Ints, keep: Mask, ids: Ints, start: Ints, end: Ints) -> None:
         rows = np.flatnonzero(keep)
         if len(rows):
-            rows = rows[np.argsort(threads[rows], kind="stable")]
-            for same in np.split(rows, np.flatnonzero(np.diff(threads[rows])) + 1):
-                piece = ids[same].astype(np.int32), start[same], end[same]
-                self._pieces[int(threads[same[0]])].append(piece)
+            rows = rows.take(np.argsort(threads.take(rows), kind="stable"))
+            columns = ids.astype(np.int32), start, end
+            for same in np.split(rows, np.flatnonzero(np.diff(threads.take(rows))) + 1):
+                for buffer, column in zip(self._buffers[threads[same[0]]], columns, strict=True):
+                    buffer += column.take(same).data
 
     def threads(self) -> set[int]:
-        return set(self._pieces)
+        return set(self._buffers)
 
-    def pop(self, thread: int) -> tuple[Ints, Ints, Ints]:
-        nothing = np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64)
-        ids, start, end = map(
-            np.concatenate, zip(nothing, *self._pieces.pop(thread, []), strict=True)
-        )
-        return ids, start, end
+    def pop(self, thread: int) -> list[Ints]:
+        ids, start, end = self._buffers.pop(thread, (b"", b"", b""))
+        return [np.frombuffer(ids, np.int32), *(np.frombuffer(b, np.int64) for b in (start, end))]
+
+
+class _Results:
+    """Columns for some entries, in the order of their ids. NONE stands for NULL."""
+
+    def __init__(self, ids: Ints, scratch: Path) -> None:
+        self.ids = ids
+        self._scratch = scratch
+        self._columns: dict[str, Ints | tuple[Path, np.dtype]] = {}
+
+    def put(self, name: str, values: Ints, order: Ints | None = None) -> None:
+        if order is not None:
+            values, in_tree_order = np.empty_like(values), values
+            values[order] = in_tree_order
+        self._columns[name] = values
+        if len(values) >= SPILL_ROWS:
+            path = self._scratch / new_id()
+            path.write_bytes(values.data)
+            self._columns[name] = path, values.dtype
+
+    def fill(self, columns: dict[str, Ints], ids: Ints, row_of: Ints) -> None:
+        first, last = np.searchsorted(self.ids, np.array([ids[0], ids[-1] + 1], np.int32))
+        if first == last:
+            return
+        rows = row_of.take(self.ids[first:last] - ids[0])
+        for name, stored in self._columns.items():
+            if isinstance(stored, tuple):
+                path, dtype = stored
+                values = np.fromfile(path, dtype, last - first, offset=first * dtype.itemsize)
+            else:
+                values = stored[first:last]
+            columns[name][rows] = values
 
 
 class Trees:
-    """The tree columns of every entry, by event id.
-
-    Numbers are kept plus one, so that 0 is NULL and untouched pages of the arrays take no memory.
-    """
-
-    def __init__(self, entries: int) -> None:
-        self._columns: dict[str, Ints] = {
-            name: np.zeros(entries, np.int64 if name == "self_ns" else np.int32)
-            for name in ("parent_id", "depth", "self_ns", "tree_index", "descendants", "frame_id")
-        }
-
-    def build(self, ops: ByThread, frames: ByThread, points: ByThread) -> None:
-        placed_ops = placed_frames = 0
+    def __init__(self, ops: ByThread, frames: ByThread, points: ByThread, scratch: Path) -> None:
+        self._scratch = scratch
+        self._results: dict[str, list[_Results]] = {"events": [], "frames": []}
+        self._placed = {"events": 0, "frames": 0}
         for thread in sorted(ops.threads() | frames.threads()):
-            op_ids, op_forest = self._plant(ops, thread, placed_ops)
-            frame_ids, frame_forest = self._plant(frames, thread, placed_frames)
-            placed_ops += len(op_ids)
-            placed_frames += len(frame_ids)
-            point_ids, at, _ = points.pop(thread)
-            self._link("parent_id", point_ids, op_ids, op_forest.innermost(at, at))
-            if len(frame_ids):
-                reach = np.maximum(op_forest.end, op_forest.start + 1)
-                around = frame_forest.innermost(op_forest.start, reach)
-                self._link("frame_id", op_ids, frame_ids, around)
-                self._link("frame_id", point_ids, frame_ids, frame_forest.innermost(at, at))
+            self._build(ops.pop(thread), frames.pop(thread), points.pop(thread))
 
-    def _plant(self, spans: ByThread, thread: int, first_index: int) -> tuple[Ints, Forest]:
-        ids, *times = spans.pop(thread)
-        forest = Forest(*times)
-        del times
-        ids = ids.take(forest.order).astype(np.intp)
-        self._link("parent_id", ids, ids, forest.parent)
+    def _build(self, ops: list[Ints], frames: list[Ints], points: list[Ints]) -> None:
+        of_points, at = _Results(points[0], self._scratch), points[1]
+        self._results["events"].append(of_points)
+        of_ops, op_ids, op_forest = self._plant("events", ops)
+        of_points.put("parent_id", _ids_at(op_ids, op_forest.innermost(at, at)))
+        if len(frames[0]):
+            _, frame_ids, frame_forest = self._plant("frames", frames)
+            reach = np.maximum(op_forest.end, op_forest.start + 1)
+            around = frame_forest.innermost(op_forest.start, reach)
+            of_ops.put("frame_id", _ids_at(frame_ids, around), op_forest.order)
+            of_points.put("frame_id", _ids_at(frame_ids, frame_forest.innermost(at, at)))
+
+    def _plant(self, table: str, spans: list[Ints]) -> tuple[_Results, Ints, Forest]:
+        """Nest the spans, emptying the list so that the unsorted times are freed."""
+        results, forest = _Results(spans[0], self._scratch), Forest(*spans[1:])
+        spans.clear()
+        ids, order = results.ids.take(forest.order), forest.order
+        results.put("parent_id", _ids_at(ids, forest.parent), order)
+        results.put("depth", forest.depths(), order)
+        first = self._placed[table]
+        results.put("tree_index", np.arange(first, first + len(ids), dtype=np.int32), order)
         descendants = forest.descendants()
-        self._columns["descendants"][ids] = descendants + 1
-        self._columns["self_ns"][ids] = forest.self_times(descendants) + 1
-        self._columns["depth"][ids] = forest.depths() + 1
-        self._columns["tree_index"][ids] = np.arange(len(ids), dtype=np.int32) + first_index + 1
-        return ids, forest
+        results.put("descendants", descendants, order)
+        results.put("self_ns", forest.self_times(descendants), order)
+        self._placed[table] += len(ids)
+        self._results[table].append(results)
+        return results, ids, forest
 
-    def _link(self, column: str, ids: Ints, target_ids: Ints, places: Ints) -> None:
-        found = places != NONE
-        self._columns[column][ids[found]] = target_ids[places[found]] + 1
-
-    def columns(self, event_ids: pa.Array) -> dict[str, pa.Array]:
+    def columns(self, table: str, event_ids: pa.Array) -> dict[str, pa.Array]:
+        """Return the tree columns for a batch of rows in file order."""
         ids = to_ints(event_ids)
-        stored = {name: column.take(ids) for name, column in self._columns.items()}
-        return {name: from_ints(values - 1, values > 0) for name, values in stored.items()}
+        row_of = np.empty(ids[-1] - ids[0] + 1, np.intp)
+        row_of[ids - ids[0]] = np.arange(len(ids))
+        columns: dict[str, Ints] = {name: np.full(len(ids), NONE) for name in _COLUMNS}
+        for results in self._results[table]:
+            results.fill(columns, ids, row_of)
+        return {name: from_ints(values, values != NONE) for name, values in columns.items()}
+
+
+def _ids_at(ids: Ints, places: Ints) -> Ints:
+    # NONE, as an index, finds the one at the end.
+    return np.append(ids, np.int32(NONE))[places]

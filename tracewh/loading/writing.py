@@ -18,7 +18,7 @@ Columns = dict[str, pa.Array]
 _EVENT_COLUMNS = [column.name for column in TABLES["events"].columns]
 
 
-def write_tables(trace: Trace, folder: Path, workers: Executor) -> Links:
+def write_tables(trace: Trace, folder: Path, scratch: Path, workers: Executor) -> Links:
     def write(table: str, batches: Iterable[Columns], helper: Executor | None = None) -> None:
         parquet.write(folder / f"{table}.parquet", table, batches, helper)
 
@@ -28,7 +28,7 @@ def write_tables(trace: Trace, folder: Path, workers: Executor) -> Links:
         workers.submit(write, "flows", map(_columns, trace.batches("flows"))),
     ]
     try:
-        links = Links(trace)
+        links = Links(trace, scratch)
         frames = (_columns(batch) | links.of_frames(batch) for batch in trace.batches("frames"))
         tasks.append(workers.submit(write, "frames", frames))
         symbols: dict[str, int] = {}
