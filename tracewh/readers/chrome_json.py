@@ -87,7 +87,7 @@ class _Reader:
         part = future.result() if future else None
         if self._array_ended:
             if len(self._rest) <= grammar.MAX_ENTRY_BYTES:
-                self._rest += chunk.as_written()
+                self._rest = (self._rest + chunk.as_written()).lstrip()
         elif part and not self._rest:
             self._parts.append(part)
         else:
@@ -149,7 +149,8 @@ class _Reader:
 def _parse(text: bytes, skip_debug: bool, spill_to: Path | None) -> Part | None:
     try:
         return Part(text, skip_debug=skip_debug, spill_to=spill_to)
-    except NotValid:
+    # DuckDB's complaint quotes the text, so it can itself be invalid UTF-8.
+    except (NotValid, UnicodeDecodeError):
         return None
 
 

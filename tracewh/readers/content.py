@@ -26,7 +26,7 @@ _OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     EOFError,
     OSError,
     zlib.error,
@@ -73,9 +73,9 @@ class Content:
             except _DAMAGE:
                 if opener is None:
                     raise
-        yield from self._salvage(gzip.open if magic.startswith(_GZIP) else opener)
+        yield from self._salvage(gzip.open if magic.startswith(_GZIP) else opener, size)
 
-    def _salvage(self, opener: Callable[[BinaryIO], Any]) -> Iterator[bytes]:
+    def _salvage(self, opener: Callable[[BinaryIO], Any], size: int) -> Iterator[bytes]:
         """A failed read drops what it had inflated, so approach the damage again in small reads."""
         saved = bytearray()
         with self.path.open("rb") as raw:
@@ -86,6 +86,9 @@ class Content:
                 read = getattr(stream, "read1", stream.read)
                 while block := read(64):
                     saved += block
+                    if len(saved) >= size:
+                        yield bytes(saved)
+                        saved.clear()
             except _DAMAGE as error:
                 if isinstance(error, EOFError) or "truncated" in str(error).lower():
                     self.cut_short = True

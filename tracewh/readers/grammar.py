@@ -18,7 +18,11 @@ ENTRY_KEYS = frozenset((*STORED_KEYS, "tts", "tdur", "cname", "sf", "id2", "scop
 # No valid string can hold this, since its quotes would be escaped. Nested objects can.
 ENTRY_START = rf'\{{\s*"(?:{"|".join(sorted(ENTRY_KEYS))})"\s*:'
 BETWEEN_ENTRIES = re.compile(rf"\}}\s*,(?=\s*{ENTRY_START})")
-ARRAY_END = r'\]\s*(?:\Z|,?\s*\}|,\s*"[^"]*"\s*:)'
+ARRAY_END = r'\]\s*+(?:\Z|,?\s*+\}|,\s*+"[^"]*+"\s*+:)'
+# All that is left of a text that stops before it shows whether an entry has just ended.
+NOTHING_MORE = re.compile(r'[\s,]*+(?:\{\s*+(?:"\w*"?\s*)?|\]\s*+(?:,\s*+(?:"[^"]*+"?\s*)?)?)?\Z')
+# Without these, a trace's rank or times would be wrong.
+VITAL_MEMBER = re.compile(r'"(?:distributedInfo|baseTimeNanoseconds|deviceProperties)"\s*:')
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -29,6 +33,12 @@ def _reject(word: str) -> NoReturn:
 
 
 STRICT = json.JSONDecoder(parse_constant=_reject)
+
+
+# Keeps numbers as text, since Python refuses very long ones, and keeps repeated keys.
+VERBATIM = json.JSONDecoder(
+    parse_constant=_reject, parse_int=str, parse_float=str, object_pairs_hook=tuple
+)
 
 
 def without_surrogates(text: str) -> str:

@@ -14,7 +14,8 @@ _EVENTS = re.compile(rb'(?<!\\)"traceEvents"\s*:\s*\[')
 _MEMBER = re.compile(r'[\s,]*"([^"]*)"\s*:\s*')
 _AFTER_MEMBER = re.compile(r"\s*[,}]")
 _CLOSE = re.compile(r"[\s,]*\}")
-_VITAL_MEMBER = re.compile(r'"(?:distributedInfo|baseTimeNanoseconds|deviceProperties)"\s*:')
+# Each inner object with this key costs a reading of all that precedes it.
+_MAX_INNER_KEYS = 16
 
 _OTHER_FILES = (
     (rb"version https://git-lfs", "is a Git LFS pointer, not a trace. Run `git lfs pull`."),
@@ -46,20 +47,23 @@ class Header:
             return data[1:]
         if not data.startswith(b"{"):
             raise NotATrace(_describe(data))
-        searched = 0
+        searched = inner_keys = 0
         while True:
             for events in _EVENTS.finditer(data, searched):
                 searched = events.end()
-                if self._read_before(_as_text(data[: events.start()])):
+                if self._read_before(self._as_text(data[: events.start()])):
                     return data[events.end() :]
+                if (inner_keys := inner_keys + 1) > _MAX_INNER_KEYS:
+                    raise NotATrace(_describe(data))
             if len(data) > grammar.MAX_ENTRY_BYTES or (block := next(blocks, None)) is None:
                 raise NotATrace(_describe(data))
-            searched = max(searched, len(data) - 4096)
+            # The key may be followed by any number of blanks.
+            searched = max(searched, len(data.rstrip(b" \t\r\n:")) - len(b'"traceEvents"'))
             data += block
 
     def read_end(self, data: bytes) -> None:
         """Read what follows the bracket that closes the entries."""
-        text = _as_text(data).strip()
+        text = self._as_text(data).strip()
         if self.is_bare_array:
             self.is_closed, self.trailing_junk = True, bool(text)
             return
@@ -70,6 +74,14 @@ class Header:
             end = self._read_mended(mended, text)
         self.is_closed = end is not None
         self.trailing_junk = end is not None and end < len(text)
+
+    def _as_text(self, data: bytes) -> str:
+        try:
+            return data.decode()
+        except UnicodeDecodeError as error:
+            # A character that the file's end cut in two is not damage of its own.
+            self.repaired += error.reason != "unexpected end of data"
+            return data.decode(errors="replace")
 
     def _read_before(self, text: str) -> bool:
         """Read the members before `traceEvents`; false if that key belongs to an inner object."""
@@ -98,9 +110,9 @@ class Header:
         if isinstance(mended, Repaired) and self._read_valid(mended.text):
             self.repaired += 1
             return len(text)
-        return self._read_whole_members(text)
+        return self._read_whole_members(text, is_cut=mended is Failure.INCOMPLETE)
 
-    def _read_whole_members(self, text: str) -> int | None:
+    def _read_whole_members(self, text: str, is_cut: bool) -> int | None:
         """Keep each valid member. A value with nothing after it may be a cut number."""
         position = 1
         while not (close := _CLOSE.match(text, position)):
@@ -114,10 +126,12 @@ class Header:
                         grammar.check_depth(text[member.end() : end])
                         self.values[member[1]], position = value, end
                         continue
-            vital = _VITAL_MEMBER.search(text, member.end() if member else position + 1)
+            vital = grammar.VITAL_MEMBER.search(text, member.end() if member else position + 1)
             if vital is None:
-                self.unreadable += text.endswith("}")
-                return len(text) if text.endswith("}") else None
+                if is_cut or position == len(text) or not text.endswith("}"):
+                    return None
+                self.unreadable += 1
+                return len(text)
             self.unreadable += 1
             position = vital.start()
         return close.end()
@@ -127,10 +141,6 @@ def to_json(value: object) -> str:
     text = grammar.without_surrogates(json.dumps(value, ensure_ascii=False))
     # A number too large for a double comes back as a word that JSON does not have.
     return json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
-
-
-def _as_text(data: bytes) -> str:
-    return data.decode(errors="replace")
 
 
 def _describe(start: bytes) -> str:

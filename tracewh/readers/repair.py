@@ -24,7 +24,7 @@ _NO_VALUE = re.compile(r"|[+-]?(?:inf|infinity|nan|nan\(\w*\)|n/a)", re.IGNORECA
 _AFTER_STRING = re.compile(r"\s*(?:[,\]}]|\Z)")
 _AFTER_ENTRY = re.compile(rf"[\s,]*(?:{grammar.ENTRY_START}|{grammar.ARRAY_END})")
 _MAYBE_AFTER_ENTRY = re.compile(r"\s*,\s*\{")
-_NOTHING_MORE = re.compile(r'[\s,]*(?:\{\s*(?:"\w*"?\s*)?|\]\s*,\s*(?:"[^"]*"?\s*)?)?\Z')
+_NEXT_ENTRY = re.compile(rf'{grammar.BETWEEN_ENTRIES.pattern}|\{{\s*"ph"\s*:\s*"."\s*,\s*"')
 _LENIENT = json.JSONDecoder(strict=False)
 
 # Reading a real member as part of a string takes at least four bare quotes, so an unknown key
@@ -71,13 +71,13 @@ class _Reading(NamedTuple):
 _Moves = Iterator[tuple[int, _Reading]]
 
 
-def repair(text: str, start: int, *, is_entry: bool) -> Repaired | Failure:
+def repair(text: str, start: int, *, is_entry: bool, is_last: bool = True) -> Repaired | Failure:
     r"""Read the object at `start`: an entry of an array, or else all the rest of the text.
 
     >>> repair('{"name": "say "hi"", "args": {"a": , "b": inf,}}]', 0, is_entry=True).text
     '{"name":"say \\"hi\\"","args":{"a":null,"b":null}}'
     """
-    search = _Search(text, is_entry)
+    search = _Search(text, is_entry, is_last)
     order = count()
     queue = [(0, 0, _Reading(_Expect.VALUE, start))]
     seen: set[tuple[Any, ...]] = set()
@@ -95,9 +95,10 @@ def repair(text: str, start: int, *, is_entry: bool) -> Repaired | Failure:
 
 
 class _Search:
-    def __init__(self, text: str, is_entry: bool) -> None:
+    def __init__(self, text: str, is_entry: bool, is_last: bool) -> None:
         self.text = text
         self.is_entry = is_entry
+        self.is_last = is_last
 
     def moves(self, at: _Reading) -> _Moves:
         if at.expect is _Expect.QUOTE:
@@ -153,20 +154,24 @@ class _Search:
                 at = at._replace(keys=at.keys | {key[1]})
             named = at.then(_Expect.VALUE, key.end(), slice(*key.span(1)))
             yield cost, named.then(_Expect.VALUE, key.end(), ":")
-        elif _CUT_KEY.match(self.text, position):
+        elif self.is_entry and _CUT_KEY.match(self.text, position):
             yield 0, at.then(_Expect.MORE_TEXT, position)
 
     def _quote(self, at: _Reading) -> _Moves:
         text = self.text
         quote = text.find('"', at.position)
         if quote < 0:
-            yield 0, at.then(_Expect.MORE_TEXT, len(text))
+            # Any damage can be read as a string that never ends, and a header is given whole.
+            if self.is_entry:
+                yield 0, at.then(_Expect.MORE_TEXT, len(text))
             return
+        # A string that ran on into the next entry, or over the rank, would hide it without a trace.
         if self.is_entry:
-            # A string that ran on into the next entry would swallow it without a trace.
-            boundary = grammar.BETWEEN_ENTRIES.search(text, at.position, quote + 16)
+            boundary = _NEXT_ENTRY.search(text, at.position, quote + 64)
             if boundary and boundary.start() < quote:
                 return
+        elif grammar.VITAL_MEMBER.match(text, quote):
+            return
         before = text[at.position : quote]
         escaped = (len(before) - len(before.rstrip("\\"))) % 2
         if _AFTER_STRING.match(text, quote + 1):
@@ -192,10 +197,12 @@ class _Search:
         elif not self.is_entry:
             if self._skip(_SPACE, end) == len(self.text):
                 yield 0, done
+        elif grammar.NOTHING_MORE.match(self.text, end):
+            # The brace may be part of a name, which writers put before the time.
+            is_whole = self.is_last and ("ts" in at.keys or _AFTER_ENTRY.match(self.text, end))
+            yield 0, done if is_whole else closed._replace(expect=_Expect.MORE_TEXT)
         elif _AFTER_ENTRY.match(self.text, end):
             yield 0, done
-        elif _NOTHING_MORE.match(self.text, end):
-            yield 0, closed._replace(expect=_Expect.MORE_TEXT)
         elif _MAYBE_AFTER_ENTRY.match(self.text, end):
             yield _UNLIKELY, done
 
