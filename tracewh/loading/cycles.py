@@ -22,13 +22,19 @@ class Placement:
     supersedes: RankKey | None = None
 
 
-def place(job: Job, held: Held, *, replace: bool) -> Iterator[Placement]:
-    return _Planner(job, held, replace).place()
+def place(job: Job, held: Held, *, replace: bool) -> list[Placement]:
+    placements = list(_Planner(job, held, replace).place())
+    written = {placement.key for placement in placements if placement.writes}
+    for placement in placements:
+        # The cut copy's place may have gone to another file, which overwrites it anyway.
+        if placement.supersedes in written:
+            placement.supersedes = None
+    return placements
 
 
 class _Planner:
     def __init__(self, job: Job, held: Held, replace: bool) -> None:
-        self._job, self._held, self._replace = job, held, replace
+        self._job, self._replace = job, replace
         self._by_rank: dict[int, dict[str, Record]] = defaultdict(dict)
         # One file of each run, which tells when that cycle was.
         self._samples: dict[str, dict[int, Record]] = defaultdict(dict)
@@ -83,17 +89,15 @@ class _Planner:
             if is_free and candidate.record.content_hash not in placed:
                 put(candidate, run)
         for candidate in unplaced():
-            put(
-                candidate, next(n for n in runs.cycle_names(self._job, self._held) if n not in used)
-            )
+            put(candidate, next(n for n in runs.cycle_names(self._job) if n not in used))
 
         for candidate in candidates:
             first = placed[candidate.record.content_hash]
             if first.candidate is not candidate:
                 yield Placement(candidate, self._job, first.key, writes=False)
                 continue
+            first.supersedes = self._cut_copy(candidate, other_than=rank)
             if first.writes:
-                first.supersedes = self._cut_copy(candidate, other_than=rank)
                 self._note(first.key, candidate.record)
             yield first
 

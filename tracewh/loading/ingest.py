@@ -18,7 +18,7 @@ from tracewh.readers.chrome_json import ReadOptions
 from tracewh.readers.content import digest_of
 from tracewh.warehouse import commits, layout
 from tracewh.warehouse.catalog import Catalog
-from tracewh.warehouse.staging import Staging, commit_lock
+from tracewh.warehouse.staging import Staging
 
 Progress = Callable[[int, int], None]
 
@@ -34,14 +34,14 @@ def ingest(
     progress: Progress | None,
 ) -> list[Outcome]:
     sources = discover(paths)
-    exists = layout.is_warehouse(root)
+    # This refuses a newer format before anything is touched.
+    layout.is_warehouse(root)
     if run is not None:
         layout.check_run_name(run)
     with commits.write_errors(root):
-        if exists and os.access(root, os.W_OK):
+        if os.access(root, os.W_OK):
             # Before anything is written, since what filled the disk may be among them.
-            with commit_lock(root):
-                commits.clear_leftovers(root)
+            commits.clear_leftovers(root)
         outcomes = _Ingest(sources, root, run, skip_debug, replace, jobs, progress).run()
     if all(outcome.status == "skipped" for outcome in outcomes):
         raise no_traces(paths) if len(outcomes) > 1 else BadTrace(outcomes[0].notes[0])
@@ -72,14 +72,12 @@ class _Ingest:
     def run(self) -> list[Outcome]:
         held = held_in(self._root)
         unread = self._sort_out(held)
-        if not unread:
-            placements = self._plan(held)
-            unread = self._lacking(placements)
-            if not unread:
-                self._report(placements)
-        if unread:
+        placements = [] if unread else self._plan(held)
+        if unread or any(placement.writes or placement.supersedes for placement in placements):
             with Staging(self._root) as staging:
-                self._load(unread, staging)
+                self._load(unread or self._lacking(placements), staging)
+        else:
+            self._report(placements)
         return [self._outcomes[source] for source in self._sources]
 
     def _sort_out(self, held: runs.Held) -> list[Source]:
@@ -117,15 +115,14 @@ class _Ingest:
         else:
             self._stage(unread, staging)
         while self._records:
-            with commit_lock(self._root):
+            with commits.changing(self._root):
                 placements = self._plan(held_in(self._root))
                 if not (unread := self._lacking(placements)):
                     if needs_catalog:
                         catalog.install(staging.folder)
                     commits.initialise(staging)
-                    commits.clear_leftovers(self._root)
                     for placement in placements:
-                        self._commit(placement, staging)
+                        self._commit(placement)
                     self._report(placements)
                     return
             # A held file is wanted in another run too. Others may commit while it is parsed.
@@ -135,7 +132,7 @@ class _Ingest:
         self, sources: list[Source], staging: Staging, also: Callable[[], None] | None = None
     ) -> None:
         self._total_bytes += sum(s.path.stat().st_size for s in sources if s.path.exists())
-        files_at_once = min(len(sources), self._jobs)
+        files_at_once = min(len(sources) or 1, self._jobs)
         with (
             ThreadPoolExecutor(self._jobs) as workers,
             ThreadPoolExecutor(files_at_once) as files,
@@ -193,13 +190,13 @@ class _Ingest:
         wanted = (placement.candidate.source for placement in placements if placement.writes)
         return [source for source in wanted if source not in self._staged]
 
-    def _commit(self, placement: cycles.Placement, staging: Staging) -> None:
+    def _commit(self, placement: cycles.Placement) -> None:
         if placement.writes:
             staged = self._staged[placement.candidate.source]
             staged.write_commit(placement.job.origin)
-            commits.commit(staging, placement.key, staged.record.ingest_id)
-            if placement.supersedes:
-                commits.drop(staging, placement.supersedes)
+            commits.commit(self._root, placement.key, staged.folder)
+        if placement.supersedes:
+            commits.drop(self._root, placement.supersedes)
 
     def _report(self, placements: list[cycles.Placement]) -> None:
         for placement in placements:

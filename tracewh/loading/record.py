@@ -36,8 +36,10 @@ class Record:
         return PurePath(self.source)
 
     def is_outdone(self, skip_debug: bool) -> bool:
-        """Whether ingesting the same content now would give more."""
-        return self.reader_version < READER_VERSION or (self.skip_debug and not skip_debug)
+        """Whether ingesting the same content now would give more, and lose nothing."""
+        if self.skip_debug != skip_debug:
+            return self.skip_debug
+        return self.reader_version < READER_VERSION
 
 
 def stamp(path: Path) -> tuple[int, str]:

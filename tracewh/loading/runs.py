@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import PurePath
 
@@ -31,7 +31,8 @@ class Job:
     name: str
     origin: str
     candidates: list[Candidate]
-    is_chosen_name: bool = False
+    # Runs that came from elsewhere, whose names its cycles must avoid.
+    foreign: set[str] = field(default_factory=set)
 
 
 def assign(candidates: list[Candidate], held: Held, run: str | None) -> list[Job]:
@@ -45,7 +46,7 @@ def assign(candidates: list[Candidate], held: Held, run: str | None) -> list[Job
         folder = group[0].record.path.parent
         _state_ranks(group)
         if run:
-            jobs.append(Job(run, str(folder), group, is_chosen_name=True))
+            jobs.append(Job(run, origins.get(run) or _chosen_origin(run, group[0]), group))
             continue
         for origin, members in _by_origin(folder, group, held, origins).items():
             name = _name(origin, origins)
@@ -53,16 +54,23 @@ def assign(candidates: list[Candidate], held: Held, run: str | None) -> list[Job
             origins[name] = str(origin)
             jobs.append(Job(name, str(origin), members))
     for job in jobs:
+        job.foreign = {name for name, origin in origins.items() if origin != job.origin}
         _number_workers(job, family(job, held))
     return jobs
 
 
-def cycle_names(job: Job, held: Held) -> Iterator[str]:
+def _chosen_origin(run: str, first: Candidate) -> str:
+    """Keep runs v1 and v1.2 apart though they came from one folder: neither is a cycle."""
+    path = first.record.path
+    natural = (path.parent, path.parent / file_names.stem(path))
+    return next((str(origin) for origin in natural if origin.name == run), f"--run {run}")
+
+
+def cycle_names(job: Job) -> Iterator[str]:
     """Yield the names of the job's runs, passing over those that something else has taken."""
-    foreign = {key.run for key, record in held.items() if record.origin != job.origin}
     yield job.name
     for number in count(2):
-        if job.is_chosen_name or f"{job.name}.{number}" not in foreign:
+        if f"{job.name}.{number}" not in job.foreign:
             yield f"{job.name}.{number}"
 
 
@@ -70,7 +78,7 @@ def family(job: Job, held: Held) -> Held:
     def belongs(run: str, record: Record) -> bool:
         base, _, number = run.rpartition(".")
         is_cycle = base == job.name and number.isdecimal() and int(number) > 1
-        return run == job.name or (is_cycle and (job.is_chosen_name or record.origin == job.origin))
+        return run == job.name or (is_cycle and record.origin == job.origin)
 
     return {key: record for key, record in held.items() if belongs(key.run, record)}
 
@@ -99,7 +107,7 @@ def _by_origin(
     folder: PurePath, group: list[Candidate], held: Held, origins: dict[str, str]
 ) -> dict[PurePath, list[Candidate]]:
     """Split one folder's files into those of the folder's run, and runs of their own."""
-    in_folder_run = [r for key, r in held.items() if key.run == _name(folder, origins)]
+    in_folder_run = [record for record in held.values() if record.origin == str(folder)]
     known_origins = set(origins.values())
     workers = {file_names.worker(candidate.record.path) for candidate in group}
     is_named = all(candidate.source.is_named for candidate in group)
@@ -115,7 +123,7 @@ def _by_origin(
     ]
     members = {file_names.worker(record.path) for record in in_folder_run}
     if not ranked and not any(record.stated_rank is not None for record in in_folder_run):
-        members |= _simultaneous([*unranked, *in_folder_run])
+        members |= {worker.name for worker in _teams([*unranked, *in_folder_run])}
         if len(workers) == 1 and not in_folder_run:
             members |= workers
 
@@ -134,37 +142,43 @@ def _by_origin(
     return result
 
 
-def _simultaneous(records: list[Record]) -> set[str]:
-    """Return the workers that ran at the same time as some other worker."""
+def _worker(record: Record) -> PurePath:
+    """With --run, files of one name can come from several hosts' folders."""
+    return record.path.parent / file_names.worker(record.path)
+
+
+def _teams(records: list[Record]) -> dict[PurePath, set[PurePath]]:
+    """Map each worker that ran at the same time as others to all who ran together."""
     spans = sorted(
-        (record.start_ns, record.end_ns, file_names.worker(record.path))
+        (record.start_ns, record.end_ns, _worker(record))
         for record in records
         if record.start_ns is not None and record.end_ns and record.start_ns > _OWN_CLOCK_NS
     )
-    together: set[str] = set()
-    latest_end, latest_worker = 0, ""
+    teams: dict[PurePath, set[PurePath]] = {}
+    latest_end, latest = 0, PurePath()
     for start, end, worker in spans:
-        if start < latest_end and worker != latest_worker:
-            together |= {worker, latest_worker}
-        latest_end, latest_worker = max((latest_end, latest_worker), (end, worker))
-    return together
+        if start < latest_end and worker != latest and worker not in teams.get(latest, ()):
+            team, joining = teams.setdefault(latest, {latest}), teams.get(worker, {worker})
+            team |= joining
+            teams |= dict.fromkeys(joining, team)
+        latest_end, latest = max((latest_end, latest), (end, worker))
+    return teams
 
 
 def _number_workers(job: Job, held: Held) -> None:
-    """Give each worker that states no rank the one it had, or else the lowest that is free."""
-    by_worker = {file_names.worker(record.path): key.rank for key, record in held.items()}
+    """Give each worker that states no rank the one it had, or else its team's lowest free one."""
+    ranks = {_worker(record): key.rank for key, record in held.items()}
+    ranks |= {_worker(c.record): c.rank for c in job.candidates if c.rank is not None}
     by_content = {record.content_hash: key.rank for key, record in held.items()}
-    taken = {key.rank for key in held} | {candidate.rank for candidate in job.candidates}
-    free = (rank for rank in count() if rank not in taken)
-    unranked = [candidate for candidate in job.candidates if candidate.rank is None]
-    others = [record for key, record in held.items()]
-    together = _simultaneous([*(candidate.record for candidate in unranked), *others])
-    for candidate in sorted(unranked, key=lambda candidate: candidate.record.path.name):
-        worker, content = file_names.worker(candidate.record.path), candidate.record.content_hash
-        if worker not in by_worker:
-            if content in by_content:
-                by_worker[worker] = by_content[content]
-            else:
-                # A worker that ran alone is a recording of the same one rank, at another time.
-                by_worker[worker] = next(free) if worker in together else 0
-        candidate.rank = by_content[content] = by_worker[worker]
+    unranked = sorted((c for c in job.candidates if c.rank is None), key=lambda c: c.record.path)
+    for candidate in unranked:
+        if (content := candidate.record.content_hash) in by_content:
+            ranks.setdefault(_worker(candidate.record), by_content[content])
+    teams = _teams([*(candidate.record for candidate in job.candidates), *held.values()])
+    for candidate in unranked:
+        worker, content = _worker(candidate.record), candidate.record.content_hash
+        if worker not in ranks:
+            # A job that is started again has new process ids, and counts from 0 again.
+            taken = {ranks.get(other) for other in teams.get(worker, ())}
+            ranks[worker] = by_content.get(content, next(n for n in count() if n not in taken))
+        candidate.rank = by_content[content] = ranks[worker]

@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from tracewh.warehouse import layout, messages, tables
+from tracewh.warehouse.commits import sync
 from tracewh.warehouse.library import Library
 from tracewh.warehouse.schema import TABLES
 from tracewh.warehouse.session import connect
@@ -42,8 +43,12 @@ class Catalog:
         """Write the catalog and its stamp into a scratch folder."""
         # DuckDB cannot write under every path that it can read, such as one with a question mark.
         with tempfile.TemporaryDirectory() as plain:
-            self._write(Path(plain) / layout.CATALOG)
+            try:
+                self._write(Path(plain) / layout.CATALOG)
+            except (duckdb.IOException, duckdb.FatalException) as error:
+                raise OSError(str(error).splitlines()[0]) from error
             shutil.copyfile(Path(plain) / layout.CATALOG, folder / layout.CATALOG)
+        sync(folder / layout.CATALOG)
         (folder / STAMP).write_text(self._stamp_of(folder / layout.CATALOG))
 
     def _write(self, path: Path) -> None:
@@ -76,7 +81,7 @@ class Catalog:
             with Staging(self.root) as staging:
                 self.build(staging.folder)
                 self.install(staging.folder)
-        except (OSError, duckdb.IOException):
+        except OSError:
             return False
         return True
 

@@ -1,11 +1,10 @@
 """Change a warehouse so that, wherever the writer stops, each rank is whole or absent.
 
-Callers hold the commit lock. So a data file that no commit names is always a leftover.
+Changes are made under the commit lock. So a data file that no commit names is always a leftover.
 """
 
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +13,11 @@ from tracewh.errors import TracewhError
 from tracewh.warehouse import layout
 from tracewh.warehouse.layout import RankKey
 from tracewh.warehouse.schema import DATA_TABLES, TABLES
-from tracewh.warehouse.staging import Staging, abandoned
+from tracewh.warehouse.staging import Staging, commit_lock, remove_abandoned
+
+# Exists while the tables may hold files that no commit names. It is empty, so that a run can be
+# dropped from a full disk.
+_CHANGING = ".changing"
 
 
 def sync(path: str | Path) -> None:
@@ -46,31 +49,35 @@ def initialise(staging: Staging) -> None:
         sync(staging.root)
 
 
-def commit(staging: Staging, key: RankKey, ingest_id: str) -> None:
-    """Publish the files in the staging folder's subfolder `ingest_id`, which are already synced."""
-    staged = staging.folder / ingest_id
-    with _tidying(staging, key):
-        for table in DATA_TABLES:
-            target = layout.data_path(staging.root, table, key, ingest_id)
-            _publish(staged / f"{table}.parquet", Path(target))
-        _publish(staged / layout.COMMIT, Path(layout.commit_path(staging.root, key)))
-
-
-def drop(staging: Staging, key: RankKey) -> None:
-    with _tidying(staging, key):
-        path = Path(layout.commit_path(staging.root, key))
-        path.unlink(missing_ok=True)
-        sync(path.parent)
-
-
 @contextmanager
-def _tidying(staging: Staging, key: RankKey) -> Iterator[None]:
-    staging.is_dirty = True
-    try:
-        yield
-    finally:
-        _remove_uncommitted(staging.root, key)
-        staging.is_dirty = False
+def changing(root: Path) -> Iterator[None]:
+    """Hold the lock for commits and drops. If they do not finish, the next writer tidies up."""
+    with commit_lock(root):
+        _sweep(root)
+        (root / _CHANGING).touch()
+        sync(root)
+        try:
+            yield
+        except BaseException:
+            with suppress(OSError):
+                _sweep(root)
+            raise
+        (root / _CHANGING).unlink()
+
+
+def commit(root: Path, key: RankKey, staged: Path) -> None:
+    """Publish the synced files in the folder `staged`, whose name is their ingest id."""
+    for table in DATA_TABLES:
+        _publish(staged / f"{table}.parquet", Path(layout.data_path(root, table, key, staged.name)))
+    _publish(staged / layout.COMMIT, Path(layout.commit_path(root, key)))
+    _remove_uncommitted(root, key)
+
+
+def drop(root: Path, key: RankKey) -> None:
+    path = Path(layout.commit_path(root, key))
+    path.unlink(missing_ok=True)
+    sync(path.parent)
+    _remove_uncommitted(root, key)
 
 
 def _publish(source: Path, target: Path) -> None:
@@ -98,12 +105,21 @@ def _remove_uncommitted(root: Path, key: RankKey) -> None:
 
 def clear_leftovers(root: Path) -> None:
     """Remove what dead writers left behind."""
-    swept = False
-    for folder in abandoned(root):
-        if not swept:
-            for key in {key for table in TABLES for key in layout.partitions(root, table)}:
-                # With a damaged commit, nobody can tell which files are left over.
-                with suppress(TracewhError):
-                    _remove_uncommitted(root, key)
-            swept = True
-        shutil.rmtree(folder, ignore_errors=True)
+    remove_abandoned(root)
+    if (root / _CHANGING).exists():
+        with commit_lock(root):
+            _sweep(root)
+
+
+def _sweep(root: Path) -> None:
+    if not (root / _CHANGING).exists():
+        return
+    for key in {key for table in TABLES for key in layout.partitions(root, table)}:
+        # With a damaged commit, nobody can tell which files are left over.
+        with suppress(TracewhError):
+            _remove_uncommitted(root, key)
+    for table in TABLES:
+        for run_folder in layout.names_in(root / table):
+            with suppress(OSError):
+                (root / table / run_folder).rmdir()
+    (root / _CHANGING).unlink()

@@ -61,12 +61,19 @@ class Session:
                     self._create_views(cursor, snapshot, *needed, library)
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
-                    return _fetch(cursor, sql, params)
+                    result = _fetch(cursor, sql, params)
                 except duckdb.Error as error:
                     # A writer may have replaced or dropped a rank whose files were listed.
                     state, snapshot = snapshot, layout.snapshot(self.root, run, rank)
                     if state == snapshot:
                         raise TracewhError(_explain(error, library, sql)) from error
+                    continue
+            if "ranks" not in needed[0] or len(needed[0]) == 1:
+                return result
+            # A commit keeps its path when replaced, so it may be newer than the data read with it.
+            state, snapshot = snapshot, layout.snapshot(self.root, run, rank)
+            if state.items() <= snapshot.items():
+                return result
         raise TracewhError("The warehouse kept changing during the query. Try again.")
 
     def _create_views(

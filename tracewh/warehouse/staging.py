@@ -35,12 +35,10 @@ def commit_lock(root: Path) -> Iterator[None]:
 
 
 class Staging:
-    """A writer's own folder. If the writer dies, the folder tells the next one to clean up."""
+    """A writer's own folder, locked for as long as the writer lives."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        # Set while the tables may hold files that no commit names.
-        self.is_dirty = False
 
     def __enter__(self) -> Self:
         self._created = [path for path in (self.root, *self.root.parents) if not path.exists()]
@@ -57,14 +55,13 @@ class Staging:
             return False
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         # Until it was locked, another writer could take the folder for a dead one's.
-        if (self.folder / _LOCK).exists():
+        if os.fstat(self._lock).st_nlink:
             return True
         os.close(self._lock)
         return False
 
     def __exit__(self, *_: object) -> None:
-        if not self.is_dirty:
-            shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
         os.close(self._lock)
         # These are only empty if nothing was committed.
         with suppress(OSError):
@@ -72,8 +69,8 @@ class Staging:
                 path.rmdir()
 
 
-def abandoned(root: Path) -> Iterator[Path]:
-    """Yield the folders of dead writers, each locked until the next is asked for."""
+def remove_abandoned(root: Path) -> None:
+    """Remove the folders of dead writers."""
     for name in layout.names_in(root):
         if not name.startswith(_PREFIX):
             continue
@@ -84,6 +81,6 @@ def abandoned(root: Path) -> Iterator[Path]:
         try:
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                yield root / name
+                shutil.rmtree(root / name, ignore_errors=True)
         finally:
             os.close(lock)
