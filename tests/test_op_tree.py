@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 import tracewh
 from tests.traces import annotation, call, frame, kernel, op, rows, value
-from tracewh.loading import nesting, trees
-from tracewh.loading.nesting import Forest
+from tracewh import nesting
+from tracewh.loading import trees
+from tracewh.nesting import Forest
 
 MODEL = [
     annotation("forward", 100, 100),

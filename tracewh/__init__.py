@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from tracewh.errors import TracewhError
 
 if TYPE_CHECKING:
-    from tracewh.api import Warehouse, ingest, open
+    from tracewh.api import Warehouse, ingest, load_critical_path, open
 
 __version__ = "0.1.0"
-__all__ = ["TracewhError", "Warehouse", "ingest", "open"]
+__all__ = ["TracewhError", "Warehouse", "ingest", "load_critical_path", "open"]
 
 
 def __getattr__(name: str) -> Any:

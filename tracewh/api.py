@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,8 @@ from tracewh.warehouse.tables import identifier
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tracewh.graph.path import CriticalPath
+    from tracewh.graph.saving import Origin
     from tracewh.loading.outcome import Outcome
 
 StrPath = str | os.PathLike[str]
@@ -45,9 +47,14 @@ class Warehouse:
         with commits.write_errors(self.path):
             return Catalog(self.path).path()
 
-    def sql(self, query: str, params: Params = None) -> "pa.Table":
-        """Run DuckDB SQL over the tables and views. `params` fill its `?` or `$name` places."""
-        return self._query(query, params)
+    def sql(
+        self, query: str, params: Params = None, tables: Mapping[str, "pa.Table"] | None = None
+    ) -> "pa.Table":
+        """Run DuckDB SQL over the tables and views. `params` fill its `?` or `$name` places.
+
+        `tables` puts Arrow tables, such as a path's segments, beside them under the given names.
+        """
+        return self._session.query(query, params, inputs=tables)
 
     def view(self, name: str, run: str | None = None, rank: int | None = None) -> "pa.Table":
         """Return a view or table in its natural order, for all runs and ranks or for the given."""
@@ -71,6 +78,29 @@ class Warehouse:
             rank=rank if scope == "rank" else None,
             library=library,
         )
+
+    def critical_path(
+        self,
+        run: str | None = None,
+        rank: int | str | None = None,
+        annotation: str | None = None,
+        instance: int | tuple[int, int] | None = None,
+    ) -> "CriticalPath":
+        """Find what bounds a window of a rank's trace.
+
+        The window is the `instance`-th host event (from 0; or an inclusive pair) with `annotation`
+        in its name, and the device work launched in it. With no annotation it is the whole trace.
+        """
+        from tracewh.graph import analysis
+
+        keys = self._one_run(run, None if rank is None else _rank_number(rank))
+        if len(keys) > 1:
+            ranks = messages.listing(key.rank for key in keys)
+            raise TracewhError(f"Choose a rank (--rank). The ranks are: {ranks}.")
+        path = analysis.critical_path(self._session, keys, annotation, instance, _draw_overlay)
+        for warning in path.warnings:
+            _log.warning("%s", warning)
+        return path
 
     def views(self) -> "pa.Table":
         """Describe the tables, views and macros: a row per column."""
@@ -102,6 +132,16 @@ class Warehouse:
         """Say what would have had to be recorded for the view to be whole."""
         return requirements.lacking(self._session, view.lower(), run, rank, is_empty=is_empty)
 
+    def _one_run(self, run: str | None, rank: int | None) -> list[layout.RankKey]:
+        """Return the ranks that match, where the run may be left out if there is only one."""
+        keys = self._ranks(None if run is None else str(run), rank)
+        runs = sorted({key.run for key in keys})
+        if not runs:
+            raise TracewhError("The warehouse is empty. Add traces with `tracewh ingest`.")
+        if len(runs) > 1:
+            raise TracewhError(f"Choose a run (--run). The runs are: {messages.listing(runs)}.")
+        return keys
+
     def _ranks(self, run: str | None, rank: int | None) -> list[layout.RankKey]:
         """Return the ranks that match. Asking for some that do not exist is an error."""
         keys = layout.committed(self.path, run, rank)
@@ -119,6 +159,43 @@ class Warehouse:
 def open(path: StrPath = "warehouse") -> Warehouse:
     """Open an existing warehouse."""
     return Warehouse(path)
+
+
+def load_critical_path(file: StrPath) -> "CriticalPath":
+    """Read a path that `CriticalPath.save` wrote. Only its overlay needs the warehouse."""
+    from tracewh.graph import path, saving
+
+    return path.of_graph(*saving.load(file), _draw_overlay)
+
+
+def _rank_number(rank: object) -> int:
+    if not str(rank).isdecimal():
+        raise TracewhError(f"A rank is a number, not {rank!r}.")
+    return int(str(rank))
+
+
+def _draw_overlay(
+    file: StrPath, origin: "Origin", events: "pa.Table", edges: "pa.Table", only_critical: bool
+) -> None:
+    from tracewh.present.overlay import write_overlay
+
+    root = Path(origin.warehouse)
+    held = layout.snapshot(root, origin.run)
+    if [held.get(layout.RankKey(origin.run, rank)) for rank in origin.ranks] != origin.ingest_ids:
+        raise TracewhError(
+            f"An overlay needs the path's trace, and {root} no longer holds it. "
+            "Find the path again from a warehouse that does."
+        )
+    write_overlay(
+        file,
+        Session(root).query,
+        run=origin.run,
+        offsets_ns=dict(zip(origin.ranks, origin.offsets_ns, strict=True)),
+        events=events,
+        edges=edges,
+        only_critical=only_critical,
+        is_replayed=origin.is_replayed,
+    )
 
 
 def ingest(

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from tracewh.arrays import MISSING, Ints, from_ints, lookup, to_ints
-from tracewh.loading.nesting import NONE, Forest
 from tracewh.loading.trees import ByThread
+from tracewh.nesting import NONE, Forest
 from tracewh.readers import parse
 from tracewh.readers.dialects import is_kind
 from tracewh.readers.threads import Threads

@@ -8,8 +8,8 @@ import pyarrow as pa
 from tracewh.arrays import MISSING, Ints, from_ints, to_ints
 from tracewh.errors import BadTrace
 from tracewh.loading.launches import Launches
-from tracewh.loading.nesting import NONE, Forest
 from tracewh.loading.trees import ByThread, Trees
+from tracewh.nesting import NONE, Forest
 from tracewh.readers.dialects import is_kind
 from tracewh.readers.threads import Threads
 from tracewh.readers.trace import Trace

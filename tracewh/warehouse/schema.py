@@ -133,7 +133,7 @@ TABLES = {
         ("content_bytes", "BIGINT", "Size of the uncompressed content."),
         ("source_bytes", "BIGINT", "Size of the file."),
         ("source_stamp", "VARCHAR", "Inode and times of the file, to skip it unread next time."),
-        ("origin", "VARCHAR", "Folder or lone file after which the run is named."),
+        ("origin", "VARCHAR", "Folder, lone file or `--run` option that named the run."),
         ("truncated", "BOOLEAN", "Whether the file was cut short."),
         ("repaired", "BIGINT", "Entries and header values that were not valid JSON."),
         ("skip_debug", "BOOLEAN", "Whether Python frames and call stacks were left out."),

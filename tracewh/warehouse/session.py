@@ -1,6 +1,7 @@
 """Run queries on a snapshot of a warehouse, with only the views that they need."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -75,6 +76,29 @@ class Session:
             if state.items() <= snapshot.items():
                 return result
         raise TracewhError("The warehouse kept changing during the query. Try again.")
+
+    @contextmanager
+    def pinned(
+        self, snapshot: dict[layout.RankKey, str], library: Library
+    ) -> Iterator[Callable[..., "pa.Table"]]:
+        """Give a function that runs queries on these very files, creating each view only once."""
+        created: set[str | SqlFile] = set()
+
+        def query(sql: str, params: Params = None) -> "pa.Table":
+            table_names, files = library.needed_by(words(sql))
+            table_names = [name for name in table_names if name not in created]
+            files = [file for file in files if file not in created]
+            created.update(table_names, files)
+            try:
+                self._create_views(cursor, snapshot, table_names, files, library)
+                return _fetch(cursor, sql, params)
+            except duckdb.Error as error:
+                if not snapshot.items() <= layout.snapshot(self.root).items():
+                    raise TracewhError("The run was replaced or dropped meanwhile.") from error
+                raise TracewhError(_explain(error, library, sql)) from error
+
+        with self._database.cursor() as cursor:
+            yield query
 
     def _create_views(
         self,

@@ -1,0 +1,69 @@
+"""Choose the stretch of a rank's trace that a path is to explain."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from tracewh.arrays import Ints, to_ints
+from tracewh.errors import TracewhError
+from tracewh.warehouse import messages
+
+Query = Callable[..., pa.Table]
+Instance = int | tuple[int, int] | list[int] | None
+
+
+class Window(NamedTuple):
+    start_ns: int
+    # Where the chosen annotations end, and where the device work launched by then does.
+    host_end_ns: int
+    end_ns: int
+    matches: Ints
+
+
+def find(query: Query, annotation: str | None, instance: Instance) -> Window | None:
+    """Return the window of an annotation, or None for the whole trace."""
+    first, last = _as_pair(instance)
+    if not annotation:
+        if (first, last) != (0, 0):
+            raise TracewhError("An instance needs an annotation, such as ProfilerStep.")
+        return None
+    matches = query(
+        """SELECT event_id, ts_ns, ts_ns + dur_ns FROM events
+        WHERE contains(name, ?) AND tree_index IS NOT NULL ORDER BY ts_ns, dur_ns DESC, event_id""",
+        [annotation],
+    )
+    if not (count := matches.num_rows):
+        raise TracewhError(f"No host event has {annotation!r} in its name. {_what_exists(query)}")
+    if not 0 <= first <= last < count:
+        found = "once: instance 0" if count == 1 else f"{count:,} times: instances 0 to {count - 1}"
+        raise TracewhError(f"There is no instance {instance}. {annotation!r} occurs {found}.")
+    ids, starts, ends = (to_ints(column)[first : last + 1] for column in matches.columns)
+    start_ns, host_end_ns = int(starts[0]), int(ends.max())
+    device_end = query(
+        f"""SELECT max(ts_ns + dur_ns) FROM gpu_events WHERE launch_id IN (
+            SELECT event_id FROM events
+            WHERE kind = 'runtime' AND ts_ns >= {start_ns} AND ts_ns < {host_end_ns})"""
+    )[0][0].as_py()
+    end_ns = host_end_ns if device_end is None else max(host_end_ns, device_end)
+    return Window(start_ns, host_end_ns, end_ns, ids)
+
+
+def _as_pair(instance: Instance) -> tuple[int, int]:
+    pair = instance if isinstance(instance, tuple | list) else (instance or 0,) * 2
+    if len(pair) != 2 or not all(isinstance(number, Integral) for number in pair):
+        raise TracewhError(f"An instance is a number or an inclusive pair, not {instance!r}.")
+    return int(pair[0]), int(pair[1])
+
+
+def _what_exists(query: Query) -> str:
+    rows = query(
+        """SELECT kind, regexp_replace(name, '#[0-9]+$', '') AS label, count(*) AS calls
+        FROM events
+        WHERE tree_index IS NOT NULL AND (kind = 'annotation' OR depth = 0) AND name IS NOT NULL
+        GROUP BY kind, label
+        ORDER BY count(marks_step) DESC, kind = 'annotation' DESC, sum(dur_ns) DESC"""
+    ).to_pylist()
+    names = (f"{row['label'][:100]!r} ({row['calls']:,})" for row in rows)
+    return f"The trace has: {messages.listing(names)}." if rows else "The trace has no host events."
