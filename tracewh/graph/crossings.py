@@ -93,7 +93,7 @@ class Crossings:
         wanted = self._device.last_launched_before(stream, before_ns)
         finished = self._device.last_finished_by(stream, by_ns)
         self.early_syncs += int(np.count_nonzero(finished < wanted))
-        return np.minimum(wanted, finished)
+        return np.where(finished < wanted, finished, wanted)
 
     def _sync(self, stream: slice, calls: Ints, before_ns: Ints) -> None:
         work = self._last_before(stream, before_ns, self._host.end_ns[calls])

@@ -85,7 +85,7 @@ class Host:
             self._collectives(edges, main, np.flatnonzero(is_span))
 
     def _main_thread(self, is_backward: np.ndarray) -> int:
-        """The one that marks the steps, else the one with the most ops outside the backward pass."""
+        """The one that marks the steps, else the one with the most ops outside backward."""
         if self.rows["is_step"].any():
             return int(np.bincount(self.thread, self.rows["is_step"]).argmax())
         is_helping = is_backward | self._is_gloo

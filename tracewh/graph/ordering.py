@@ -27,7 +27,7 @@ def acyclic(graph: Graph) -> tuple[Graph, Ints]:
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     fits = place.take(source) < place.take(target)
-    return replace(graph, edges=Edges(*(column[fits] for column in graph.edges))), place
+    return replace(graph, edges=Edges._make(column[fits] for column in graph.edges)), place
 
 
 def _untangle(nodes: Ints, time: Ints, source: Ints, target: Ints) -> list[int]:

@@ -163,7 +163,8 @@ class CriticalPath:
         """
         if not 0 <= factor < 1 or top < 1:
             raise TracewhError("A ranking needs a factor from 0 to under 1, and top of at least 1.")
-        graph, gains = self._graph, []
+        graph = self._graph
+        gains: list[tuple[int, int]] = []
         for limit, name in self._gain_limits(factor):
             if len(gains) >= top and limit <= sorted(gains)[-top][0]:
                 break
