@@ -9,7 +9,7 @@ import click
 import tracewh
 from tracewh.cli.ingest import exit_if_refused, load
 from tracewh.cli.options import ingest_options, warehouse_option
-from tracewh.cli.output import command_line, print_lines, prose_width
+from tracewh.cli.output import command_line, mute_log, print_lines, prose_width
 from tracewh.errors import TracewhError
 
 MAX_REMARKS = 5
@@ -46,6 +46,8 @@ def _summary(warehouse: str, names: set[str | None]) -> list[str]:
     from tracewh.present.summary.overview import compare
     from tracewh.present.summary.run import Run
 
+    # A path's warnings are for `critical-path` to give; the summary has its own on trace health.
+    mute_log()
     wh = tracewh.open(warehouse)
     held = wh.runs().to_pylist()
     for name in names - {facts["run"] for facts in held}:
@@ -58,7 +60,13 @@ def _summary(warehouse: str, names: set[str | None]) -> list[str]:
         return command_line(*words, warehouse=warehouse, run=run if needs_run else None)
 
     runs = [
-        Run(facts, partial(wh._query, run=name), partial(command, name), prose_width())
+        Run(
+            facts,
+            partial(wh._query, run=name),
+            partial(wh.critical_path, name),
+            partial(command, name),
+            prose_width(),
+        )
         for facts in held
         if (name := facts["run"]) in names or not names
     ]

@@ -20,6 +20,13 @@ def warn(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
+def mute_log() -> None:
+    """Keep the library's log off stderr, where a command says the same in its own form."""
+    import logging
+
+    logging.getLogger("tracewh").addHandler(logging.NullHandler())
+
+
 def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.writelines(f"{line}\n" for line in lines)
     sys.stdout.flush()

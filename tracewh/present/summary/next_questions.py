@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from operator import itemgetter
 
+from tracewh.present.summary import typical_step
 from tracewh.present.summary.run import INDENT, Run
 from tracewh.present.text import cells
 
@@ -26,12 +27,14 @@ def for_run(run: Run) -> list[str]:
 
 
 def _questions(run: Run) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Yield questions and the words of their commands, those on the largest cost first."""
+    """Yield questions and the words of their commands: the path, then the largest costs."""
 
     def on_worst_rank(view: str, part: str) -> tuple[str, ...]:
         rank = max(run.devices, key=itemgetter(part))["rank"]
         return ("show", view, "--rank", str(rank)) if run.has_many_ranks else ("show", view)
 
+    if run.steps or run.facts["dur_ns"]:
+        yield "What to speed up?", typical_step.command_words(run)
     by_part = {
         "compute_ns": ("Which kernels?", "kernel_breakdown"),
         "exposed_communication_ns": ("How much is hidden?", "comm_overlap"),

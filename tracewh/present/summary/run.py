@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from tracewh.present.grid import Column, lay_out
 from tracewh.present.text import wrap
+
+if TYPE_CHECKING:
+    from tracewh.graph.path import CriticalPath
 
 Row = dict[str, Any]
 
@@ -30,6 +33,8 @@ class Run:
     """Its row of `Warehouse.runs()`."""
     query: Callable[[str], pa.Table]
     """Runs SQL over this run alone."""
+    critical_path: Callable[[int, str | None], "CriticalPath"]
+    """Finds the path of a rank of this run, given an annotation."""
     command: Callable[..., str]
     """Spells a tracewh command, given as words, so that it reaches this warehouse and run."""
     width: int
