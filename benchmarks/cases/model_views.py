@@ -1,0 +1,43 @@
+"""The views that lead back to the model, on a trace of a million events with Python frames."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import tracewh
+from benchmarks import BUILD_DIR, REPOSITORY, programs, workloads
+from benchmarks.bench import Bench
+from benchmarks.measure import Command
+from benchmarks.report import Row, slowdown
+from tracewh.warehouse.library import describe_builtin
+
+TOPICS = ("model", "memory", "roofline", "utilization")
+# A GPU trace with frames and checkpointing is not ours to ship; the example has no GPU.
+_WITH_GPU = REPOSITORY.parent / "shared" / "traces" / "public" / "mi300_resnet_checkpoint"
+TRACE = min(_WITH_GPU.glob("*.gz"), default=REPOSITORY / "examples/transformer/trace.json.gz")
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    entries = _ingested(TRACE, "one").sql("SELECT entries FROM ranks")[0][0].as_py()
+    times = -(-1_000_000 // entries)
+    small, large = (workloads.repeated(TRACE, count).path for count in (times, 10 * times))
+    warehouses = _ingested(small, "small").path, _ingested(large, "large").path
+    [ingest] = bench.measure(programs.ingest(small))
+    for entry in describe_builtin():
+        is_wanted = entry.topic in TOPICS or entry.name == "key_averages"
+        if is_wanted and entry.kind == "view" and entry.columns[0].name == "run":
+            first, second = bench.measure(*(_ask(entry.name, path) for path in warehouses))
+            yield slowdown(f"`{entry.name}`, against the ingest", first, ingest, at_most=1)
+            yield slowdown(f"`{entry.name}`, at ten times the size", second, first, at_most=15)
+
+
+def _ingested(trace: Path, name: str) -> tracewh.Warehouse:
+    shutil.rmtree(BUILD_DIR / "model_views" / name, ignore_errors=True)
+    return tracewh.ingest(trace, BUILD_DIR / "model_views" / name)
+
+
+def _ask(view: str, warehouse: Path) -> Command:
+    return replace(
+        programs.tracewh("show", view, "-w", warehouse), label=f"{view}, {warehouse.name}"
+    )
