@@ -1,0 +1,27 @@
+-- The calls of ops with a formula that lie below no other such op, grouped by their inputs, with
+-- the device time launched beneath them.
+CREATE OR REPLACE VIEW _op_calls AS
+WITH outermost AS NOT MATERIALIZED (
+    SELECT run, rank, event_id, tree_index, descendants, name, input_dims, input_types, category
+    FROM events JOIN _op_formulas USING (name)
+    WHERE kind = 'op' AND tree_index IS NOT NULL AND input_dims IS NOT NULL
+    QUALIFY tree_index > coalesce(max(tree_index + descendants) OVER (
+        PARTITION BY run, rank ORDER BY tree_index
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    ), -1)
+),
+work AS (
+    SELECT
+        run, rank, op.event_id, sum(dur_ns) AS gpu_ns, min(device) AS device,
+        -- An op's inputs say `float` either way; only its kernel's name tells of TF32.
+        bool_or(regexp_matches(launched.name, '(?i)[tx]f32|tensorop_s1688')) AS is_tf32
+    FROM _launched AS launched ASOF JOIN outermost AS op USING (run, rank, tree_index)
+    WHERE launched.tree_index <= op.tree_index + op.descendants
+    GROUP BY ALL
+)
+SELECT
+    run, rank, name, input_dims, input_types, device, is_tf32,
+    CASE WHEN category <> 'elementwise' THEN try(args ->> 'Concrete Inputs') END AS concrete,
+    count(*) AS calls, coalesce(sum(gpu_ns), 0) AS gpu_ns
+FROM outermost LEFT JOIN work USING (run, rank, event_id) LEFT JOIN args USING (run, rank, event_id)
+GROUP BY ALL;
