@@ -129,7 +129,7 @@ def test_a_damaged_trace_is_flagged_each_time(tmp_path):
 
     assert first.returncode == 0
     assert first.stderr.startswith("warning: ")
-    assert "Warning on rank 0:" in output("analyze", cwd=tmp_path)
+    assert "Trace health: The file ends" in output("analyze", cwd=tmp_path)
 
 
 def test_names_cannot_drive_the_terminal(tmp_path):

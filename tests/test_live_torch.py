@@ -41,10 +41,9 @@ def test_a_checkpointed_model(tmp_path, reentrant):
     query = """SELECT phase FROM backward_links JOIN op_context ON event_id = forward_id
         WHERE name = 'aten::tanh'"""
     assert value(db, query) == ("recompute" if reentrant else "forward")
-    lines = rows(
-        db,
-        "SELECT DISTINCT source_line FROM op_context WHERE name = 'aten::sum' AND phase = 'forward'",
-    )
+    query = """SELECT DISTINCT source_line FROM op_context
+        WHERE name = 'aten::sum' AND root_id IS NULL"""
+    lines = rows(db, query)
     assert [("test_live_torch.py" in line, line.endswith("forward")) for (line,) in lines] == [
         (True, True)
     ]

@@ -9,6 +9,7 @@
 -- total    DOUBLE   Their sum, which suits counts.
 -- mean     DOUBLE   Their mean, which suits rates and percentages.
 --
+-- @needs: counters
 -- @order: total DESC, counter, op, kernel
 CREATE OR REPLACE VIEW hardware_counters AS
 WITH numbered AS NOT MATERIALIZED (

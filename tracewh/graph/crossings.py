@@ -86,14 +86,14 @@ class Crossings:
         self._edges.add(
             self._device.end[work[found]], self._host.end[calls[found]], kind, inferred=True
         )
-        return calls[~found]
+        return np.asarray(calls[~found])
 
     def _last_before(self, stream: slice, before_ns: Ints, by_ns: Ints) -> Ints:
         """Return the stream's last event launched before a time, that a later time waited for."""
         wanted = self._device.last_launched_before(stream, before_ns)
         finished = self._device.last_finished_by(stream, by_ns)
         self.early_syncs += int(np.count_nonzero(finished < wanted))
-        return np.where(finished < wanted, finished, wanted)
+        return np.minimum(wanted, finished)
 
     def _sync(self, stream: slice, calls: Ints, before_ns: Ints) -> None:
         work = self._last_before(stream, before_ns, self._host.end_ns[calls])

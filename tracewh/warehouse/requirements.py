@@ -34,6 +34,13 @@ NEEDS = {
         "Record with record_shapes=True.",
         empties=False,
     ),
+    "counters": _Need(
+        "events WHERE cat = 'cuda_profiler_range'",
+        "hardware counters",
+        "Record with experimental_config=_ExperimentalConfig(profiler_metrics=[...], "
+        "profiler_measure_per_kernel=True).",
+        empties=True,
+    ),
     "memory": _Need(
         "events WHERE kind = 'memory'",
         "memory events",
