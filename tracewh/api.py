@@ -90,13 +90,14 @@ class Warehouse:
 
         The window is the `instance`-th host event (from 0; or an inclusive pair) with `annotation`
         in its name, and the device work launched in it. With no annotation it is the whole trace.
+        `rank="all"` follows the path from rank to rank through collectives, on aligned clocks.
         """
         from tracewh.graph import analysis
 
-        keys = self._one_run(run, None if rank is None else _rank_number(rank))
-        if len(keys) > 1:
+        keys = self._one_run(run, None if rank in (None, "all") else _rank_number(rank))
+        if len(keys) > 1 and rank is None:
             ranks = messages.listing(key.rank for key in keys)
-            raise TracewhError(f"Choose a rank (--rank). The ranks are: {ranks}.")
+            raise TracewhError(f"Choose a rank (--rank), or 'all'. The ranks are: {ranks}.")
         path = analysis.critical_path(self._session, keys, annotation, instance, _draw_overlay)
         for warning in path.warnings:
             _log.warning("%s", warning)
@@ -170,7 +171,7 @@ def load_critical_path(file: StrPath) -> "CriticalPath":
 
 def _rank_number(rank: object) -> int:
     if not str(rank).isdecimal():
-        raise TracewhError(f"A rank is a number, not {rank!r}.")
+        raise TracewhError(f"A rank is a number or 'all', not {rank!r}.")
     return int(str(rank))
 
 

@@ -32,11 +32,10 @@ def rank_graph(
     query: Query,
     rank: int,
     window: Window | None,
+    span: tuple[int, int] | None,
     names: dict[str | None, int],
-    span: tuple[int, int] | None = None,
 ) -> RankGraph:
-    """`span` selects more than the window. New names are added to `names`."""
-    span = span or (window and (window.start_ns, window.end_ns))
+    """`span` holds the window, and other ranks' windows too. New names are added to `names`."""
     work = selection.device_events(query, span)
     essential = np.concatenate([work["launch_id"], window.matches]) if window else work["launch_id"]
     host = Host(selection.host_events(query, span), essential)

@@ -13,6 +13,14 @@ from tracewh.warehouse import messages
 Query = Callable[..., pa.Table]
 Instance = int | tuple[int, int] | list[int] | None
 
+_MATCHES = """
+    SELECT event_id, ts_ns, ts_ns + dur_ns,
+        hash(name, step, row_number() OVER (PARTITION BY name, step ORDER BY ts_ns, depth)) AS label
+    FROM events
+    WHERE contains(name, ?) AND tree_index IS NOT NULL
+    ORDER BY ts_ns, dur_ns DESC, event_id
+"""
+
 
 class Window(NamedTuple):
     start_ns: int
@@ -22,24 +30,32 @@ class Window(NamedTuple):
     matches: Ints
 
 
-def find(query: Query, annotation: str | None, instance: Instance) -> Window | None:
-    """Return the window of an annotation, or None for the whole trace."""
+def choose(query: Query, annotation: str | None, instance: Instance) -> pa.Table | None:
+    """Return the chosen matches of an annotation, or None for the whole trace."""
     first, last = _as_pair(instance)
     if not annotation:
         if (first, last) != (0, 0):
             raise TracewhError("An instance needs an annotation, such as ProfilerStep.")
         return None
-    matches = query(
-        """SELECT event_id, ts_ns, ts_ns + dur_ns FROM events
-        WHERE contains(name, ?) AND tree_index IS NOT NULL ORDER BY ts_ns, dur_ns DESC, event_id""",
-        [annotation],
-    )
+    matches = query(_MATCHES, [annotation])
     if not (count := matches.num_rows):
         raise TracewhError(f"No host event has {annotation!r} in its name. {_what_exists(query)}")
     if not 0 <= first <= last < count:
         found = "once: instance 0" if count == 1 else f"{count:,} times: instances 0 to {count - 1}"
         raise TracewhError(f"There is no instance {instance}. {annotation!r} occurs {found}.")
-    ids, starts, ends = (to_ints(column)[first : last + 1] for column in matches.columns)
+    return matches.slice(first, last - first + 1)
+
+
+def counterparts(query: Query, annotation: str, chosen: pa.Table) -> pa.Table:
+    """Return this rank's matches that have the names, steps and places in them of another's."""
+    matches, wanted = query(_MATCHES, [annotation]), set(chosen["label"].to_pylist())
+    return matches.filter(
+        pa.array([label in wanted for label in matches["label"].to_pylist()], pa.bool_())
+    )
+
+
+def around(query: Query, matches: pa.Table) -> Window:
+    ids, starts, ends = (to_ints(column) for column in matches.columns[:3])
     start_ns, host_end_ns = int(starts[0]), int(ends.max())
     device_end = query(
         f"""SELECT max(ts_ns + dur_ns) FROM gpu_events WHERE launch_id IN (
