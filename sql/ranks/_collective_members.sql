@@ -3,7 +3,7 @@
 --
 -- @scope: run
 CREATE OR REPLACE VIEW _collective_members AS
-WITH listed AS (
+WITH listed AS NOT MATERIALIZED (
     SELECT
         *,
         row_number() OVER in_step AS position,
@@ -11,7 +11,7 @@ WITH listed AS (
     FROM _collective_calls
     WINDOW in_step AS (PARTITION BY run, rank, group_key, route, step ORDER BY issued_ns, ts_ns)
 ),
-keyed AS (
+keyed AS NOT MATERIALIZED (
     SELECT
         * EXCLUDE (position, item),
         CASE
@@ -33,7 +33,7 @@ keyed AS (
         ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE TIES
     )
 ),
-calls AS MATERIALIZED (
+calls AS NOT MATERIALIZED (
     SELECT
         *,
         lag(rank) OVER sharing IS NULL AND lead(rank) OVER sharing IS NULL
@@ -42,7 +42,7 @@ calls AS MATERIALIZED (
     WINDOW sharing AS (PARTITION BY run, own_key ORDER BY rank)
 ),
 -- What is left is aligned by ends with the member of its group that has the most calls.
-members AS (
+members AS NOT MATERIALIZED (
     SELECT
         run, group_key, rank, count(*) AS total, bool_or(is_lonely) AS has_lonely,
         first_value(rank) OVER (PARTITION BY run, group_key ORDER BY total DESC, rank) AS guide
@@ -50,7 +50,7 @@ members AS (
     WHERE is_rendezvous
     GROUP BY run, group_key, rank
 ),
-followers AS MATERIALIZED (
+followers AS NOT MATERIALIZED (
     SELECT
         run, group_key, rank, guide, event_id, signature, end_ns, is_lonely,
         abs(2 * row_number() OVER (PARTITION BY run, group_key, rank ORDER BY end_ns) - total) <= 32

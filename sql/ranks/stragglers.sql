@@ -16,14 +16,14 @@
 --
 -- @scope: run
 CREATE OR REPLACE VIEW stragglers AS
-WITH matched AS MATERIALIZED (
+WITH matched AS NOT MATERIALIZED (
     SELECT
         run, rank, group_key, process_group, purpose, operation, bytes, bus_bytes, group_size,
         match_key, members, anchor_step AS step, dur_ns, transfer_ns, has_wait
     FROM _matched_collectives
     WHERE has_wait
 ),
-step_times AS (
+step_times AS NOT MATERIALIZED (
     SELECT run, coalesce(median(dur_ns), max(end_ns - start_ns)) AS step_ns, count(dur_ns) > 0 AS has_steps
     FROM ranks
     LEFT JOIN (SELECT run, rank, dur_ns FROM events WHERE marks_step IS NOT NULL) USING (run, rank)

@@ -57,7 +57,7 @@ class Catalog:
             database.execute(f"ATTACH {tables.literal(str(path))} AS built ({options})")
             database.execute("USE built")
             for name, select in self._tables.items():
-                database.execute(f"CREATE VIEW {name} WITH (defer_binding) AS {select}")
+                database.execute(tables.lazy_view(name, select, temporary=False))
             for file in self._library.needed_by(self._library.files)[1]:
                 try:
                     database.execute(file.statements(temporary=False))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tracewh.errors import TracewhError
 from tracewh.warehouse import layout
 from tracewh.warehouse.schema import PARTITION, TABLES, Column
-from tracewh.warehouse.tables import identifier
+from tracewh.warehouse.tables import identifier, lazy_view
 
 _COMMENT_OR_TEXT = re.compile(r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*")""", re.DOTALL)
 _CREATE = re.compile(
@@ -61,14 +61,22 @@ class SqlFile:
             for match in _CREATE.finditer(self.code)
         }
 
-    def statements(self, *, temporary: bool) -> str:
-        def create(match: re.Match[str]) -> str:
-            head = f"CREATE OR REPLACE {'TEMP ' * temporary}{match[1]} {match[2]}"
-            # Binding a view lists the files of every table below it, which can wait for a query.
-            is_deferred = self.is_builtin and match[1] == "VIEW"
-            return f"{head}{' WITH (defer_binding)' * is_deferred}{match[3] or ''}"
+    def statements(self, *, temporary: bool, one: str | None = None) -> str:
+        """Return the SQL to run, for tables that hold only `one` run or rank, if that is given.
 
-        return _CREATE.sub(create, self.code)
+        A CTE is NOT MATERIALIZED so that a filter reaches the files through it. Where no file
+        could be pruned, computing it once is faster.
+        """
+
+        def create(match: re.Match[str]) -> str:
+            return f"CREATE OR REPLACE {'TEMP ' * temporary}{match[1]} {match[2]}{match[3] or ''}"
+
+        can_share = self.is_builtin and one in ("rank", self.tags.get("scope", "rank"))
+        code = self.code.replace(" AS NOT MATERIALIZED ", " AS ") if can_share else self.code
+        head = _CREATE.match(code)
+        if self.is_builtin and head and head[1] == "VIEW":
+            return lazy_view(head[2], code[head.end() :].rstrip(";"), temporary=temporary)
+        return _CREATE.sub(create, code)
 
     @cached_property
     def _header(self) -> list[str]:

@@ -118,10 +118,12 @@ class Session:
             # One long string is parsed much faster than a list of a thousand.
             listed = tables.literal(tables.no_glob("\n".join(paths)))
             select = tables.over_files(table, f"string_split({listed}, '\n')" if paths else None)
-            cursor.execute(f"CREATE TEMP VIEW {table} WITH (defer_binding) AS {select}")
+            cursor.execute(tables.lazy_view(table, select, temporary=True))
+        runs = {key.run for key in snapshot}
+        one = "rank" if len(snapshot) == 1 else "run" if len(runs) == 1 else None
         for file in files:
             try:
-                cursor.execute(file.statements(temporary=True))
+                cursor.execute(file.statements(temporary=True, one=one))
             except duckdb.Error as error:
                 if file.is_builtin or isinstance(error, duckdb.IOException):
                     raise

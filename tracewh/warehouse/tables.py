@@ -23,6 +23,14 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def lazy_view(name: str, select: str, *, temporary: bool) -> str:
+    """Return a statement that creates a view without binding it, which would list its files."""
+    if not temporary:
+        # Kept as text, it is not parsed either, and takes a quarter of the space.
+        select = f"FROM query({literal(re.sub(r'(?m)^ +', '', select))})"
+    return f"CREATE OR REPLACE {'TEMP ' * temporary}VIEW {name} WITH (defer_binding) AS {select}"
+
+
 def no_glob(path: str) -> str:
     """DuckDB expands every path that it reads, so special characters go in brackets."""
     return re.sub(r"[*?\[]", r"[\g<0>]", path)
