@@ -41,69 +41,95 @@ calls AS NOT MATERIALIZED (
     FROM keyed
     WINDOW sharing AS (PARTITION BY run, own_key ORDER BY rank)
 ),
--- What is left is aligned by ends with the member of its group that has the most calls.
-members AS NOT MATERIALIZED (
+-- What is left is aligned by ends with the member of its group that has the most calls. Each use
+-- of `calls` computes it again, so the guide's calls travel beside a follower's as a list.
+alike AS (
     SELECT
-        run, group_key, rank, count(*) AS total, bool_or(is_lonely) AS has_lonely,
-        first_value(rank) OVER (PARTITION BY run, group_key ORDER BY total DESC, rank) AS guide
-    FROM calls
-    WHERE is_rendezvous
-    GROUP BY run, group_key, rank
-),
-followers AS NOT MATERIALIZED (
-    SELECT
-        run, group_key, rank, guide, event_id, signature, end_ns, is_lonely,
-        abs(2 * row_number() OVER (PARTITION BY run, group_key, rank ORDER BY end_ns) - total) <= 32
-            AS is_probe
-    FROM calls
-    JOIN members USING (run, group_key, rank)
-    WHERE has_lonely AND rank <> guide AND is_rendezvous
-),
--- Each of a few calls votes for every shift that would make it end with a like call of the guide.
--- The true shift is where the votes lie densest, at any of three scales.
-votes AS (
-    SELECT
-        f.run, f.group_key, f.rank, f.end_ns - g.end_ns AS shift_ns,
-        count(*) OVER (near RANGE BETWEEN 500_000 PRECEDING AND 500_000 FOLLOWING) - 1
-        + 10 * (count(*) OVER (near RANGE BETWEEN 50_000 PRECEDING AND 50_000 FOLLOWING) - 1)
-        + 100 * (count(*) OVER (near RANGE BETWEEN 5_000 PRECEDING AND 5_000 FOLLOWING) - 1) AS score
-    FROM followers AS f
-    JOIN calls AS g
-        ON g.run = f.run AND g.group_key = f.group_key AND g.rank = f.guide
-        AND g.signature = f.signature
-    WHERE is_probe
-    WINDOW near AS (PARTITION BY f.run, f.group_key, f.rank ORDER BY f.end_ns - g.end_ns)
-),
-shifts AS (
-    SELECT
-        run, group_key, rank, best_ns AS shift_ns,
-        coalesce(max(score) FILTER (abs(votes.shift_ns - best_ns) > 50_000 AND (
-            abs(votes.shift_ns - best_ns) > 500_000 OR score >= 100)), 0) < 0.75 * max(score) AS is_clear
+        run, group_key, rank, signature, bool_or(is_lonely) AS has_lonely,
+        list({'end_ns': end_ns, 'event_id': event_id, 'own_key': own_key, 'is_lonely': is_lonely,
+            'is_probe': is_probe, 'from_ns': from_ns}) AS own,
+        any_value(total) AS total
     FROM (
-        SELECT *, first_value(shift_ns) OVER (
-            PARTITION BY run, group_key, rank ORDER BY score DESC, shift_ns) AS best_ns
-        FROM votes
-    ) AS votes
-    GROUP BY run, group_key, rank, best_ns
-    HAVING max(score) > 0
+        SELECT
+            *,
+            row_number() OVER (PARTITION BY run, group_key, rank ORDER BY end_ns) AS nth,
+            nth + row_number() OVER (PARTITION BY run, group_key, rank ORDER BY end_ns DESC) - 1 AS total,
+            abs(2 * nth - total) <= 32 AS is_probe,
+            -- A guide's call is the nearest from half-way since the like call before it.
+            end_ns - least(1_000_000, (end_ns - lag(end_ns) OVER (
+                PARTITION BY run, group_key, rank, signature ORDER BY end_ns)) // 2) AS from_ns
+        FROM calls
+        WHERE is_rendezvous
+    )
+    GROUP BY run, group_key, rank, signature
 ),
--- A guide's call is the nearest from half-way since the like call before it.
-targets AS (
+guided AS (
     SELECT
-        run, group_key, rank AS guide, signature, own_key, end_ns,
-        end_ns - least(1_000_000, (end_ns - lag(end_ns) OVER alike) // 2) AS from_ns
-    FROM calls
-    WINDOW alike AS (PARTITION BY run, group_key, rank, signature ORDER BY end_ns)
+        *,
+        first_value(rank) OVER (PARTITION BY run, group_key ORDER BY total DESC, rank) AS guide,
+        first_value(rank) OVER likes AS first_rank,
+        first_value(own) OVER likes AS guides,
+        first_value(has_lonely) OVER (PARTITION BY run, group_key, rank ORDER BY has_lonely DESC)
+            AS follows
+    FROM alike
+    WINDOW likes AS (PARTITION BY run, group_key, signature ORDER BY total DESC, rank)
+),
+-- One row for each vote, each call of the guide, and each call that lacks a partner. Each of a few
+-- calls votes for every shift that would make it end with a like call of the guide.
+items AS (
+    SELECT run, group_key, rank, signature, unnest(
+        flatten([
+            [{'role': 'vote', 'ns': f.end_ns - g.end_ns, 'part': g} FOR g IN guides]
+            FOR f IN own IF f.is_probe
+        ])
+        || [{'role': 'guide', 'ns': g.from_ns, 'part': g} FOR g IN guides]
+        || [{'role': 'lonely', 'ns': f.end_ns, 'part': f} FOR f IN own IF f.is_lonely]
+    ) AS item
+    FROM guided
+    WHERE follows AND rank <> guide AND first_rank = guide
+),
+-- The true shift is where the votes lie densest, at any of three scales.
+scored AS (
+    SELECT
+        run, group_key, rank, signature, item.role AS role, item.ns AS ns, item.part AS part,
+        if(item.role = 'vote',
+            count(*) OVER (near RANGE BETWEEN 500_000 PRECEDING AND 500_000 FOLLOWING) - 1
+            + 10 * (count(*) OVER (near RANGE BETWEEN 50_000 PRECEDING AND 50_000 FOLLOWING) - 1)
+            + 100 * (count(*) OVER (near RANGE BETWEEN 5_000 PRECEDING AND 5_000 FOLLOWING) - 1),
+            0) AS score
+    FROM items
+    WINDOW near AS (PARTITION BY run, group_key, rank, item.role ORDER BY item.ns)
+),
+best AS (
+    SELECT *, first_value(ns) OVER ranked AS shift_ns, first_value(score) OVER ranked AS best_score
+    FROM scored
+    WINDOW ranked AS (PARTITION BY run, group_key, rank ORDER BY score DESC, ns)
+),
+shifted AS (
+    SELECT
+        *,
+        if(role = 'lonely', ns - shift_ns, ns) AS at_ns,
+        first_value(rival) OVER (PARTITION BY run, group_key, rank ORDER BY rival DESC)
+            < 0.75 * best_score AS is_clear
+    FROM (
+        SELECT *, CASE WHEN role <> 'vote' THEN 0
+            WHEN abs(ns - shift_ns) > if(score >= 100, 50_000, 500_000) THEN score ELSE 0 END AS rival
+        FROM best
+        WHERE best_score > 0
+    )
+),
+nearest AS (
+    SELECT *, last_value(if(role = 'guide', part, NULL) IGNORE NULLS) OVER (
+        PARTITION BY run, group_key, rank, signature ORDER BY at_ns, role) AS target
+    FROM shifted
+    WHERE role <> 'vote'
 ),
 aligned AS (
-    SELECT f.run, f.rank, f.event_id, if(is_clear, t.own_key, NULL) AS found_key
-    FROM (SELECT *, end_ns - shift_ns AS at_ns FROM followers JOIN shifts USING (run, group_key, rank)) AS f
-    ASOF JOIN targets AS t
-        ON t.run = f.run AND t.group_key = f.group_key AND t.guide = f.guide
-        AND t.signature = f.signature AND f.at_ns >= t.from_ns
-    WHERE is_lonely AND (f.at_ns <= t.end_ns + 1_000_000 OR NOT is_clear)
-    QUALIFY NOT is_clear
-        OR row_number() OVER (PARTITION BY f.run, f.rank, t.own_key ORDER BY abs(f.at_ns - t.end_ns)) = 1
+    SELECT run, rank, part.event_id AS event_id, if(is_clear, target.own_key, NULL) AS found_key
+    FROM nearest
+    WHERE role = 'lonely' AND target IS NOT NULL AND (at_ns <= target.end_ns + 1_000_000 OR NOT is_clear)
+    QUALIFY NOT is_clear OR row_number() OVER (
+        PARTITION BY run, rank, target.own_key ORDER BY abs(at_ns - target.end_ns)) = 1
 )
 SELECT
     calls.* EXCLUDE (method, own_key, is_lonely),

@@ -70,6 +70,14 @@ def _scale(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[
     callback=_scale,
     help="Predict the window if matching events took F times as long. Repeatable.",
 )
+@click.option(
+    "--only-rank",
+    "only_ranks",
+    metavar="N",
+    type=int,
+    multiple=True,
+    help="With --rank all, apply --scale on this rank alone. Repeatable.",
+)
 @click.option("--show", type=click.Choice(TABLES), help="Print this table alone.")
 @click.option("--sql", "query", metavar="QUERY", help="Query `segments` beside the other tables.")
 @click.option("--overlay", metavar="FILE", help="Write the path as a trace for Perfetto.")
@@ -84,6 +92,7 @@ def critical_path(
     annotation: str | None,
     instance: int | tuple[int, int] | None,
     scale: dict[str, float],
+    only_ranks: tuple[int, ...],
     show: str | None,
     query: str | None,
     overlay: str | None,
@@ -104,13 +113,15 @@ def critical_path(
         raise click.UsageError("--show and --sql each choose the table. Give one of them.")
     if overlay is None and (all_edges or whole_trace):
         raise click.UsageError("--all-edges and --whole-trace need --overlay FILE.")
+    if only_ranks and not scale:
+        raise click.UsageError("--only-rank limits --scale. To choose the path's rank, use --rank.")
 
     mute_log()
     wh = tracewh.open(warehouse)
     recorded = wh.critical_path(run, rank, annotation, instance)
     for warning in recorded.warnings:
         warn(f"warning: {warning}")
-    path = recorded.what_if(scale) if scale else recorded
+    path = recorded.what_if(scale, ranks=list(only_ranks) or None) if scale else recorded
 
     # Files come first, so that a reader who leaves early, as `head` does, does not cost them.
     if overlay is not None:

@@ -5,7 +5,7 @@ bounded number of lines however many ranks and steps there are. It may total and
 a view, but every definition stays in the view.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from tracewh.present.summary import hotspots, next_questions, overview, timeline
 from tracewh.present.summary.run import Run
@@ -20,11 +20,19 @@ SECTIONS: list[Callable[[Run], list[str]]] = [
     next_questions.for_run,
 ]
 
+MAX_LINES = 40
+# What gives way on a full screen, the least useful first.
+EXPENDABLE = [timeline.idle_causes, timeline.by_step, timeline.by_rank]
+
 
 def summarise(run: Run) -> list[str]:
-    """Return the sections that apply to `run`, a blank line between them."""
-    lines: list[str] = []
-    for section in SECTIONS:
-        if body := section(run):
-            lines += ["", *body]
-    return lines[1:]
+    """Return the sections that apply to `run` and fit the screen, a blank line between them."""
+    bodies = {section: body for section in SECTIONS if (body := section(run))}
+    for section in EXPENDABLE:
+        if len(_joined(bodies.values())) > MAX_LINES:
+            bodies.pop(section, None)
+    return _joined(bodies.values())
+
+
+def _joined(bodies: Iterable[list[str]]) -> list[str]:
+    return [line for body in bodies for line in ("", *body)][1:]

@@ -35,6 +35,10 @@ def _questions(run: Run) -> Iterator[tuple[str, tuple[str, ...]]]:
 
     if run.steps or run.facts["dur_ns"]:
         yield "What to speed up?", typical_step.command_words(run)
+    if run.judged("straggler") or run.judged("suspect"):
+        yield "Who waits for whom?", ("show", "stragglers")
+    elif run.judged("slow_link"):
+        yield "Which transfers?", ("show", "slow_links")
     by_part = {
         "compute_ns": ("Which kernels?", "kernel_breakdown"),
         "exposed_communication_ns": ("How much is hidden?", "comm_overlap"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from tracewh.present.grid import Column
-from tracewh.present.summary import health, typical_step
+from tracewh.present.summary import health, typical_step, verdict
 from tracewh.present.summary.run import PARTS, Run
 from tracewh.present.units import counted, duration, percent, share
 
@@ -14,6 +14,7 @@ MAX_RUNS = 30
 def headline(run: Run) -> list[str]:
     return [
         *run.prose(_extent(run)),
+        *verdict.who_is_late(run),
         *run.prose(_gpu_time(run)),
         *typical_step.bound_by(run),
         *health.problems(run),

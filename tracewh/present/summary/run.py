@@ -56,6 +56,16 @@ class Run:
         """A row per step and rank, but for steps whose time the profiler lost."""
         return self.rows("FROM steps WHERE dur_ns IS NOT NULL ORDER BY step, rank")
 
+    @cached_property
+    def verdicts(self) -> list[Row]:
+        """The rows of `stragglers`, the latest rank first; none for a run of one rank."""
+        if not self.has_many_ranks:
+            return []
+        return self.rows("FROM stragglers ORDER BY delay_ns DESC NULLS LAST, rank")
+
+    def judged(self, verdict: str) -> list[Row]:
+        return [row for row in self.verdicts if row["verdict"] == verdict]
+
     def device_total(self, column: str) -> int:
         return sum(device[column] for device in self.devices)
 
