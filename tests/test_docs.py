@@ -60,7 +60,11 @@ def test_the_reference_is_up_to_date():
 @pytest.mark.parametrize("name", cli.commands)
 def test_every_command_and_option_is_documented(name):
     page = sections("docs/cli.md")
-    shared_options = page["Output options"] if "(#output-options)" in page[name] else ""
+    # A command with a page of its own has its options there.
+    for other in (ROOT / "docs").glob("*.md"):
+        if own := sections(f"docs/{other.name}").get(f"tracewh {name}"):
+            page[name] = own
+    shared_options = page["Output options"] if "#output-options)" in page[name] else ""
 
     assert flags(cli) | flags(cli.commands[name]) <= documented_flags(
         page[""] + page[name] + shared_options

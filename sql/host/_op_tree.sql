@@ -5,7 +5,9 @@ WITH RECURSIVE nodes AS MATERIALIZED (
     SELECT
         run, rank, event_id, parent_id, depth, kind, coalesce(name, '') AS label, name,
         ts_ns, dur_ns, self_ns, gpu_self_ns, gpu_total_ns, step, tree_index
-    FROM _op_times
+    -- A name that depends on an argument is not looked up until the macro is called. Otherwise
+    -- creating it would list every rank's files.
+    FROM query_table(if(of_run IS NULL, '_op_times', '_op_times'))
     WHERE (of_run IS NULL OR run = of_run) AND (of_rank IS NULL OR rank = of_rank)
 ),
 tree AS (

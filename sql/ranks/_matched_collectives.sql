@@ -1,6 +1,7 @@
 -- `_collective_members`, checked, with the figures that need all of a collective's members.
 --
 -- @scope: run
+-- @keep: other views build on it, and it is costly to plan
 CREATE OR REPLACE VIEW _matched_collectives AS
 WITH shifted AS (
     SELECT

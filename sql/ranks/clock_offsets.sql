@@ -1,7 +1,7 @@
 -- How the ranks' clocks differ, from the ends of their collectives. One row per rank.
 --
--- offset_ns  BIGINT  This rank's clock less the lowest rank's; NULL if no chain of collectives
---                    joins the two.
+-- offset_ns  BIGINT  This rank's clock less the lowest rank's; NULL if no chain of up to 15
+--                    groups joins the two.
 -- spread_ns  BIGINT  Median absolute deviation of the estimates, summed along that chain.
 -- matches    BIGINT  Collectives behind the chain's weakest link; NULL for the lowest rank.
 -- shift_ns   BIGINT  What timelines subtract from this rank's times: the offset, or 0 where that is
@@ -25,29 +25,46 @@ links AS (
         list_mad(excess)::BIGINT AS spread_ns, matches
     FROM pairs
 ),
-graphs AS (
-    SELECT run, min(rank) AS lowest, list(rank) AS all_ranks, any_value(edges) AS edges
+nodes AS (
+    SELECT
+        run, rank,
+        list_reverse_sort(
+            list({matches: matches, peer: peer, shift_ns: shift_ns, spread_ns: spread_ns})
+            FILTER (peer IS NOT NULL)
+        ) AS edges
     FROM ranks
-    LEFT JOIN (SELECT run, list(links) AS edges FROM links GROUP BY run) USING (run)
+    LEFT JOIN links USING (run, rank)
+    GROUP BY run, rank
+),
+graphs AS (
+    SELECT run, list(rank ORDER BY rank) AS all_ranks, list(edges ORDER BY rank) AS all_edges
+    FROM nodes
     GROUP BY run
+),
+-- A search outwards from the lowest rank, a hop a round, on lists: a recursive CTE would read
+-- every run whatever the filter. A rank takes its best-attested link to one that is known.
+searched AS (
+    SELECT
+        run, all_ranks,
+        [[{place: list_position(all_ranks, e.peer), link: e} FOR e IN edges] FOR edges IN all_edges]
+            AS neighbours,
+        [if(i = 1, {offset_ns: 0::BIGINT, spread_ns: 0::BIGINT, matches: NULL::BIGINT}, NULL)
+            FOR r, i IN all_ranks] AS origin,
+        list_reduce(
+            [origin FOR hop IN range(least(len(all_ranks), 16))],
+            lambda known, unused: [
+                coalesce(known[i], [
+                    {
+                        offset_ns: known[n.place].offset_ns + n.link.shift_ns,
+                        spread_ns: known[n.place].spread_ns + n.link.spread_ns,
+                        matches: least(known[n.place].matches, n.link.matches)
+                    }
+                    FOR n IN own IF known[n.place] IS NOT NULL
+                ][1])
+                FOR own, i IN neighbours
+            ]
+        ) AS clocks
+    FROM graphs
 )
--- Recursion inside a lateral join runs on one run's graph, so a filter on the run still holds.
-SELECT run, found.*, if(abs(offset_ns) > 3 * spread_ns + 1_000, offset_ns, 0) AS shift_ns
-FROM graphs, LATERAL (
-    WITH RECURSIVE known(rank, offset_ns, spread_ns, matches) USING KEY (rank) AS (
-        SELECT lowest, 0::BIGINT, 0::BIGINT, NULL::BIGINT
-        UNION ALL
-        SELECT
-            edge.rank, known.offset_ns + edge.shift_ns, known.spread_ns + edge.spread_ns,
-            least(known.matches, edge.matches)
-        FROM known
-        JOIN (SELECT unnest(edges) AS edge) ON edge.peer = known.rank
-        WHERE edge.rank NOT IN (SELECT rank FROM recurring.known)
-        QUALIFY row_number() OVER (
-            PARTITION BY edge.rank ORDER BY least(known.matches, edge.matches) DESC, known.rank
-        ) = 1
-    )
-    SELECT rank, offset_ns, spread_ns, matches
-    FROM (SELECT unnest(all_ranks) AS rank)
-    LEFT JOIN known USING (rank)
-) AS found;
+SELECT *, if(abs(offset_ns) > 3 * spread_ns + 1_000, offset_ns, 0) AS shift_ns
+FROM (SELECT run, unnest(all_ranks) AS rank, unnest(clocks, recursive := true) FROM searched);

@@ -15,6 +15,7 @@
 -- message       VARCHAR  The verdict in words.
 --
 -- @scope: run
+-- @keep: other views build on it, and it is costly to plan
 CREATE OR REPLACE VIEW stragglers AS
 WITH matched AS NOT MATERIALIZED (
     SELECT

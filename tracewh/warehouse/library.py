@@ -169,7 +169,9 @@ class Library:
             return f"run, rank, {TABLES[name].columns[0].name}"
         file = self.files[name]
         order = file.tags.get("order")
-        if file.is_builtin and file.tags.get("scope") != "constant":
+        # An order that names the run itself is across runs and ranks.
+        is_whole = "run" in words(order or "")
+        if file.is_builtin and file.tags.get("scope") != "constant" and not is_whole:
             return f"run, rank, {order}" if order else "run, rank"
         return order
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Params = Sequence[Any] | Mapping[str, Any] | None
 
 _LISTS_VIEWS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
+_PLANS_ONLY = {*_LISTS_VIEWS, "describe", "explain"}
 _ATTEMPTS = 20
 
 
@@ -37,6 +38,7 @@ class Session:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._database = connect()
+        self._kept: dict[str, tuple[object, pa.Table]] = {}
 
     def query(
         self,
@@ -53,13 +55,13 @@ class Session:
         names = words(sql) - set(inputs or ())
         if names & _LISTS_VIEWS:
             names |= {*TABLES, *library.files}
-        needed = library.needed_by(names)
+        needed, plans_only = library.needed_by(names), bool(names & _PLANS_ONLY)
         snapshot = layout.snapshot(self.root, run, rank)
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with self._database.cursor() as cursor:
                 try:
-                    self._create_views(cursor, snapshot, *needed, library)
+                    self._create_views(cursor, snapshot, *needed, library, plans_only)
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
                     result = _fetch(cursor, sql, params)
@@ -107,6 +109,7 @@ class Session:
         table_names: list[str],
         files: list[SqlFile],
         library: Library,
+        plans_only: bool = False,
     ) -> None:
         for table in table_names:
             paths = [
@@ -124,10 +127,20 @@ class Session:
         for file in files:
             try:
                 cursor.execute(file.statements(temporary=True, one=one))
+                if one and "keep" in file.tags and file.is_builtin and not plans_only:
+                    self._keep(cursor, file.path.stem, (snapshot, library.files))
             except duckdb.Error as error:
                 if file.is_builtin or isinstance(error, duckdb.IOException):
                     raise
                 raise TracewhError(f"{file.path}: {_explain(error, library, file.code)}") from error
+
+    def _keep(self, cursor: duckdb.DuckDBPyConnection, view: str, state: object) -> None:
+        """Stand a costly view's rows in for it, and reuse them while data and SQL stay the same."""
+        kept = self._kept.get(view)
+        if kept is None or kept[0] != state:
+            kept = self._kept[view] = state, _fetch(cursor, f"FROM {view}", None)
+        cursor.execute(f"DROP VIEW {view}")
+        cursor.register(view, kept[1])
 
 
 def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> "pa.Table":

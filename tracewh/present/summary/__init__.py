@@ -7,11 +7,12 @@ a view, but every definition stays in the view.
 
 from collections.abc import Callable, Iterable
 
-from tracewh.present.summary import hotspots, next_questions, overview, timeline
+from tracewh.present.summary import findings, hotspots, next_questions, overview, timeline
 from tracewh.present.summary.run import Run
 
 SECTIONS: list[Callable[[Run], list[str]]] = [
     overview.headline,
+    findings.to_fix,
     timeline.by_step,
     timeline.by_rank,
     hotspots.kernels,
@@ -22,7 +23,7 @@ SECTIONS: list[Callable[[Run], list[str]]] = [
 
 MAX_LINES = 40
 # What gives way on a full screen, the least useful first.
-EXPENDABLE = [timeline.idle_causes, timeline.by_step, timeline.by_rank]
+EXPENDABLE = [timeline.idle_causes, hotspots.host_ops, timeline.by_step, hotspots.kernels]
 
 
 def summarise(run: Run) -> list[str]:

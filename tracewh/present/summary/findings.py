@@ -3,7 +3,7 @@
 from tracewh.present.findings import Finding, top_findings
 from tracewh.present.summary.run import INDENT, Run
 from tracewh.present.text import cut, printable, wrap
-from tracewh.present.units import counted, duration, percent
+from tracewh.present.units import duration
 
 MAX_FINDINGS = 3
 
@@ -12,23 +12,20 @@ def to_fix(run: Run) -> list[str]:
     if not (findings := top_findings(run.query, run.critical_path, MAX_FINDINGS)):
         return []
     period = "a step" if run.steps else "in the trace"
-    lines = ["Fix first (costs may overlap; `show findings` has all the advice)"]
+    lines = [f"Fix first, by cost {period}; `show findings` has the evidence and advice for each"]
     for number, finding in enumerate(findings, 1):
-        text = (
-            f"{_headline(finding, period, run)} {cut(printable(finding.evidence), 2 * run.width)}"
-        )
+        text = _headline(finding, run)
         if number == 1:
-            text += f" {finding.advice}"
+            first_advice = finding.advice.split(". ")[0].rstrip(".")
+            text += f" {cut(printable(finding.evidence), 2 * run.width)} {first_advice}."
         lines += wrap(text, run.width, first=f"{INDENT}{number}. ")
     return lines
 
 
-def _headline(finding: Finding, period: str, run: Run) -> str:
-    text = f"{finding.name} costs {duration(finding.cost_ns)} {period} ({percent(finding.pct)})"
-    if run.has_many_ranks:
-        text += f" on rank {finding.rank}"
-        text += f", the worst of {counted(finding.ranks, 'rank')}" * (finding.ranks > 1)
+def _headline(finding: Finding, run: Run) -> str:
+    text = f"{finding.name} costs {duration(finding.cost_ns)} ({finding.pct:.0f}%)"
+    text += f" on rank {finding.rank}" * run.has_many_ranks
     if finding.gain_ns is not None:
         gain = duration(finding.gain_ns) if finding.gain_ns else "nothing"
-        text += f"; {printable(finding.what_if or '')}, a replay gains {gain}"
+        text += f"; {finding.what_if} would gain {gain}"
     return f"{text}."

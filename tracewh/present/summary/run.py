@@ -33,7 +33,7 @@ class Run:
     """Its row of `Warehouse.runs()`."""
     query: Callable[[str], pa.Table]
     """Runs SQL over this run alone."""
-    critical_path: Callable[[int, str | None], "CriticalPath"]
+    critical_path: Callable[[int | str, str | None], "CriticalPath"]
     """Finds the path of a rank of this run, given an annotation."""
     command: Callable[..., str]
     """Spells a tracewh command, given as words, so that it reaches this warehouse and run."""

@@ -1,0 +1,23 @@
+-- One rank keeps the others waiting. Its delay is a cost a step already.
+--
+-- @scope: run
+CREATE OR REPLACE VIEW _straggler AS
+WITH own AS (
+    SELECT run, rank, name AS cause, sum(dur_ns) / greatest(count(DISTINCT step), 1) AS own_ns
+    FROM events
+    WHERE step IS NOT NULL
+    GROUP BY run, rank, name
+)
+SELECT
+    run, rank, 'straggler' AS finding, delay_ns AS cost_ns,
+    format('Rank {} reaches its collectives {} after the others, over {} steps.',
+        rank, _duration(delay_ns), steps)
+    || coalesce(' It spends ' || _duration(cause_ns) || ' a step more in ' || _brief(cause) || '.', '')
+        AS evidence,
+    'If its input is larger, balance the batches across ranks. If not, check that host and GPU for '
+    || 'throttling, other processes or slow storage, and move the rank.' AS advice,
+    'matching the other ranks' AS what_if,
+    '^' || regexp_escape(cause) || '$' AS pattern, greatest(1 - cause_ns / own_ns, 0) AS factor
+FROM stragglers
+LEFT JOIN own USING (run, rank, cause)
+WHERE is_straggler;
