@@ -226,7 +226,9 @@ def _with_columns(table: pa.Table | None, types: Mapping[str, pa.DataType]) -> p
 
 
 def _facts(query: Query, run: str, parts: Sequence[RankPart]) -> list[dict[str, Any]]:
-    table = query("SELECT rank, entries, start_ns, base_time_ns, header FROM ranks", run=run)
+    table = query(
+        "SELECT rank, stated_rank, entries, start_ns, base_time_ns, header FROM ranks", run=run
+    )
     by_rank = {row["rank"]: row for row in table.to_pylist()}
     for part in parts:
         if part.rank not in by_rank:
@@ -250,6 +252,11 @@ def _opening(facts: list[dict[str, Any]], base_ns: int) -> bytes:
     if len(facts) > 1:
         # The rest describes one rank, and would be wrong for the others.
         header = {key: header[key] for key in ("schemaVersion", "displayTimeUnit") if key in header}
+    elif facts[0]["rank"] != (facts[0]["stated_rank"] or 0):
+        # The rank came from the name of a file, which the new one need not share.
+        info = header.get("distributedInfo")
+        info = info if isinstance(info, dict) else {}
+        header["distributedInfo"] = info | {"rank": facts[0]["rank"]}
     if base_ns or facts[0]["base_time_ns"]:
         header["baseTimeNanoseconds"] = base_ns
     header.pop("traceEvents", None)
