@@ -1,0 +1,82 @@
+"""`tracewh diff`."""
+
+import math
+import sys
+from typing import Any
+
+import click
+
+import tracewh
+from tracewh.cli.options import format_option, warehouse_option
+from tracewh.cli.output import print_lines, print_table, screen_width, warn
+from tracewh.errors import TracewhError
+
+
+@click.command()
+@click.argument("before")
+@click.argument("after")
+@click.option(
+    "--by",
+    type=click.Choice(["name", "module", "shape"]),
+    default="name",
+    help="What to compare: kernel and op names (the default), modules, or ops by input shape.",
+)
+@click.option(
+    "--fail-over",
+    type=click.FloatRange(min=0),
+    metavar="PCT",
+    help="Exit with status 1 if the mean step time grew by more than this percentage.",
+)
+@format_option
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(min=0, max=2**62),
+    metavar="ROWS",
+    help="Print at most this many rows a table; 0 for all.  [default: 10; all in csv and json]",
+)
+@click.option("--wide", is_flag=True, help="Keep names whole, however wide the table gets.")
+@warehouse_option
+def diff(
+    before: str,
+    after: str,
+    by: str,
+    fail_over: float | None,
+    format: str,
+    limit: int | None,
+    wide: bool,
+    warehouse: str,
+) -> None:
+    """Say what changed between two runs, and what is only noise.
+
+    BEFORE and AFTER are runs in the warehouse, as `tracewh runs` lists them.
+    """
+    from tracewh.present.diff import diff_lines
+
+    if fail_over is not None and not math.isfinite(fail_over):
+        raise click.BadParameter("it must be a finite number.", param_hint="'--fail-over'")
+    changes = tracewh.open(warehouse).diff(before, after, by)
+    step = next((row for row in changes.to_pylist() if row["kind"] == "step"), None)
+    if fail_over is not None and not (step and step["before_ns"]):
+        raise TracewhError(
+            "--fail-over needs a step time, and these runs have no steps. "
+            "Record with a profiler schedule, and call prof.step() after each step."
+        )
+    if format in ("csv", "json"):
+        print_table(changes, format, limit)
+    else:
+        layout: dict[str, Any] = {"width": screen_width(), "limit": limit, "wide": wide}
+        print_lines(diff_lines(changes, before, after, markdown=format == "markdown", **layout))
+    if step and fail_over is not None:
+        _gate(step, fail_over)
+
+
+def _gate(step: dict[str, Any], limit_pct: float) -> None:
+    # Significance has no say: a gate that noise or a short trace could open would guard nothing.
+    pct = 100 * step["delta_ns"] / step["before_ns"]
+    if pct <= limit_pct:
+        warn(f"passed: step time changed by {pct:+.2f}%, and the limit is +{limit_pct:g}%.")
+        return
+    doubt = "" if step["significant"] else " That may be noise: record more steps to tell."
+    warn(f"failed: step time grew by {pct:.2f}%, and the limit is {limit_pct:g}%.{doubt}")
+    sys.exit(1)

@@ -1,0 +1,1 @@
+"""Compare two runs: SQL aggregates, and Python tells a change from noise."""
