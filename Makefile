@@ -9,6 +9,9 @@ demo: .venv/.installed
 	$(BIN)/tracewh ingest examples -w warehouse
 	@echo
 	$(BIN)/tracewh analyze examples/slow_kernel_skewed -w warehouse
+	@echo
+	@mkdir -p build
+	$(BIN)/tracewh report balanced slow_kernel_skewed -o build/report.html -w warehouse
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2
