@@ -59,6 +59,11 @@ def diff(run: Run, before: str, changes: pa.Table) -> Section:
     verdicts = {True: "significant", False: "within noise", None: "too few steps to tell"}
     for row in rows:
         row["verdict"] = verdicts[row["significant"]]
+        if row["change"] in ("added", "removed"):
+            row["verdict"] = f"{row['change']}, {row['verdict']}"
+        # A mean over ranks understates what happened to one of them.
+        if row["worst_rank"] is not None and row["significant"]:
+            row["verdict"] += f"; {duration(row['worst_delta_ns'])} on rank {row['worst_rank']}"
         if row["kind"] == "step" and None not in (row["before_ns"], row["after_ns"]):
             change = f"{row['after_ns'] / row['before_ns'] - 1:+.1%}, " if row["before_ns"] else ""
             section.add(
