@@ -208,3 +208,25 @@ def test_a_mistake_says_what_exists(warehouse, ask, message):
 
     with pytest.raises(tracewh.TracewhError, match=message):
         ask(warehouse(entries, entries[::-1]))
+
+
+def test_step_1_is_not_step_10(warehouse):
+    with pytest.raises(tracewh.TracewhError, match="No host event"):
+        warehouse([step(10, 5, 5)]).critical_path(annotation="ProfilerStep#1")
+
+
+def test_no_output_overwrites_an_ingested_trace(tmp_path):
+    trace = write_trace(tmp_path / "trace.json", [step(1, 5, 5)])
+    db, before = tracewh.ingest(trace, tmp_path / "wh"), trace.read_bytes()
+
+    for write in (db.critical_path().overlay, db.export, db.report):
+        with pytest.raises(tracewh.TracewhError, match="was ingested"):
+            write(trace)
+
+    assert trace.read_bytes() == before
+
+
+def test_a_path_of_mostly_gaps_warns(warehouse):
+    path = warehouse([op("a", 10, 1), op("b", 100, 1)]).critical_path()
+
+    assert ["between host events" in warning for warning in path.warnings] == [True]

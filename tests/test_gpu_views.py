@@ -140,3 +140,17 @@ def test_device_work_belongs_to_the_step_of_its_launch(warehouse):
         (4, 100_000, 0, None, None, None, None, None),
     ]
     assert value(db, "SELECT step FROM gpu_events WHERE name = 'after_the_steps'") is None
+
+
+def test_steps_that_share_a_number_claim_no_device_work(warehouse):
+    db = warehouse([step(0, 10, 10), step(0, 30, 10), call(12, 1, 1), kernel("k", 15, 1, 1)])
+
+    assert rows(db, "SELECT gpu_events, span_ns FROM steps") == [(None, None)] * 2
+
+
+def test_mtia_gives_a_copys_direction_in_its_args(warehouse):
+    db = warehouse(
+        [span("mtia_ccp_events", "dma_request", 5, 1, direction="DEVICE_TO_HOST", size=8)]
+    )
+
+    assert rows(db, "SELECT direction, bytes FROM memory_bandwidth") == [("DtoH", 8)]

@@ -29,6 +29,7 @@ def cli(*words):
         ([*HEALTHY, kernel("early", 12, 1, 1)], [("kernel_before_launch", 1)]),
         ([*HEALTHY, kernel("a", 39, 1, 1), kernel("b", 40, 1, 1)], [("stream_overlap", 1)]),
         ([*HEALTHY, op("backwards", 70, -3)], [("damaged", None)]),
+        ([*HEALTHY, step(1, 200, 10)], [("repeated_steps", 1)]),
         (HEALTHY[1:], [("no_steps", None)]),
         (HEALTHY[:3], [("no_device_events", None)]),
         ([HEALTHY[0], op("mm", 15, 10), *HEALTHY[2:]], [("no_shapes", None)]),

@@ -198,3 +198,9 @@ def test_a100_counters_land_on_their_ops(reference):
         ("aten::uniform_", 38_731_776)
     ]
     assert rows(db, f"SELECT op {ffma} AND kernel LIKE 'ampere_sgemm%'") == [("aten::addmm",)]
+
+
+def test_tensor_core_use_is_unknown_on_other_accelerators(warehouse):
+    db = warehouse([kernel("pe_exe", 10, 5, cat="mtia_ccp_events")])
+
+    assert db.view("gpu_utilization")["tensor_core_pct"].to_pylist() == [None]

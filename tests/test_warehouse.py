@@ -126,6 +126,7 @@ def test_a_broken_own_view_spoils_only_itself(warehouse, caplog):
         (lambda db: db.view("queue_sumary"), "Did you mean queue_summary"),
         (lambda db: db.sql("SELECT totl_ns FROM kernel_breakdown"), "Did you mean total_ns"),
         (lambda db: db.sql("SELECT k.cals FROM kernel_breakdown k"), "Did you mean calls"),
+        (lambda db: db.sql("FROM op_tree_of"), "is a macro"),
         (lambda db: db.sql("SELEC 1"), "syntax error"),
         (lambda db: db.sql("SELECT ?, ?", [1]), "param"),
         (lambda db: db.view("steps", run="jbo"), "The runs are: job"),

@@ -3,11 +3,12 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracewh.errors import TracewhError
-from tracewh.warehouse import commits, layout, messages, overview, requirements
+from tracewh.warehouse import analyses, commits, layout, messages, overview, requirements
 from tracewh.warehouse.catalog import Catalog
 from tracewh.warehouse.library import Library
 from tracewh.warehouse.schema import TABLES
@@ -61,10 +62,13 @@ class Warehouse:
         library, name = Library(self.path), name.lower()
         file = library.files.get(name)
         if name not in TABLES and (file is None or file.defines[name] != "view"):
-            raise TracewhError(messages.no_such_view(name, [*TABLES, *library.view_names()]))
+            raise TracewhError(messages.no_such_view(name, [*TABLES, *library.files]))
         run = None if run is None else str(run)
+        rank = None if rank is None else _rank_number(rank)
         self._ranks(run, rank)
         wanted = {key: value for key, value in (("run", run), ("rank", rank)) if value is not None}
+        if file and file.tags.get("scope") == "constant":
+            wanted = {}
         query = f"FROM {identifier(name)}"
         if wanted:
             query += " WHERE " + " AND ".join(f"{key} = ${key}" for key in wanted)
@@ -103,6 +107,52 @@ class Warehouse:
             _log.warning("%s", warning)
         return path
 
+    def diff(self, before: str, after: str, by: str = "name") -> "pa.Table":
+        """Compare two runs, a step: by kernel and op `name`, by `module` or by `shape`."""
+        from tracewh.compare.diff import diff
+
+        return diff(self._session, self._one_run(before, None), self._one_run(after, None), by)
+
+    def report(self, file: StrPath, run: str | None = None, before: str | None = None) -> None:
+        """Write one offline HTML page on a run; with `before`, also on how it differs from that."""
+        from tracewh.present.report import write_report
+
+        name = self._one_run(run, None)[0].run
+        _spare_sources(self._session, file)
+        changes = None if before is None else self.diff(before, name)
+        write_report(
+            file,
+            name,
+            partial(self._session.query, run=name),
+            partial(self.critical_path, name),
+            before=before,
+            changes=changes,
+        )
+
+    def export(
+        self,
+        file: StrPath,
+        run: str | None = None,
+        ranks: Iterable[int] | None = None,
+        steps: Iterable[int] | None = None,
+        counters: bool = False,
+    ) -> None:
+        """Write a trace for Perfetto, cut to some steps and ranks, merged on aligned clocks."""
+        from tracewh.present.export import export
+
+        keys = self._one_run(run, None)
+        if ranks is not None:
+            keys = [self._ranks(keys[0].run, rank)[0] for rank in sorted(set(ranks))]
+        _spare_sources(self._session, file)
+        export(file, self._session.query, keys, None if steps is None else sorted(steps), counters)
+
+    def materialize(self, views: Iterable[str] | None = None, run: str | None = None) -> "pa.Table":
+        """Write views as Parquet under `analyses/`, where they changed. Return what was done."""
+        from tracewh.warehouse.materialize import materialize
+
+        keys = self._ranks(None if run is None else str(run), None)
+        return materialize(self._session, keys, [views] if isinstance(views, str) else views)
+
     def views(self) -> "pa.Table":
         """Describe the tables, views and macros: a row per column."""
         return overview.views(self._session)
@@ -112,7 +162,7 @@ class Warehouse:
         return overview.runs(self._session)
 
     def drop(self, run: str) -> None:
-        """Remove a run. The trace files that it came from are not touched."""
+        """Remove a run and its analyses. The trace files that it came from are not touched."""
         run = str(run)
         # A drop that was interrupted after its last commit has only leftovers to remove.
         if not any(os.path.exists(self.path / table / layout.run_folder(run)) for table in TABLES):
@@ -120,6 +170,7 @@ class Warehouse:
         with commits.write_errors(self.path):
             commits.clear_leftovers(self.path)
             with commits.changing(self.path):
+                analyses.drop(self.path, run)
                 for key in layout.committed(self.path, run):
                     commits.drop(self.path, key)
 
@@ -169,9 +220,18 @@ def load_critical_path(file: StrPath) -> "CriticalPath":
     return path.of_graph(*saving.load(file), _draw_overlay)
 
 
+def _spare_sources(session: Session, file: StrPath) -> None:
+    """A trace often cannot be recorded again, so no output may take its place."""
+    target = os.path.realpath(os.path.expanduser(file))
+    if os.path.exists(target):
+        sources = session.query("SELECT source FROM ranks")["source"].to_pylist()
+        if target in map(os.path.realpath, sources):
+            raise TracewhError(f"{file} is a trace that was ingested. Choose another name.")
+
+
 def _rank_number(rank: object) -> int:
     if not str(rank).isdecimal():
-        raise TracewhError(f"A rank is a number or 'all', not {rank!r}.")
+        raise TracewhError(f"There is no rank {rank!r}: ranks are numbers from 0.")
     return int(str(rank))
 
 
@@ -187,9 +247,11 @@ def _draw_overlay(
             f"An overlay needs the path's trace, and {root} no longer holds it. "
             "Find the path again from a warehouse that does."
         )
+    session = Session(root)
+    _spare_sources(session, file)
     write_overlay(
         file,
-        Session(root).query,
+        session.query,
         run=origin.run,
         offsets_ns=dict(zip(origin.ranks, origin.offsets_ns, strict=True)),
         events=events,

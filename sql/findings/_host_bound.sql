@@ -12,9 +12,19 @@ busiest AS (
     FROM (
         SELECT run, rank, name, sum(self_ns) AS self_ns
         FROM events
-        WHERE self_ns > 0 AND NOT regexp_matches(name, 'Synchronize|^enumerate\(Data|^ProfilerStep#')
+        WHERE self_ns > 0 AND NOT regexp_matches(name, '[sS]ynchronize|^enumerate\(Data|^ProfilerStep#')
         GROUP BY ALL
     )
+    GROUP BY run, rank
+),
+-- Scaling a host event scales all inside it, so these names stand for all of the host's work.
+top_level AS (
+    SELECT run, rank, '^(?:' || string_agg(DISTINCT CASE
+        WHEN name ^@ 'ProfilerStep#' THEN 'ProfilerStep#.*'
+        WHEN name ^@ 'autograd::engine::' THEN 'autograd::engine::.*'
+        ELSE regexp_escape(name)
+    END, '|') || ')$' AS pattern
+    FROM (SELECT DISTINCT run, rank, name FROM events WHERE depth = 0 AND NOT name ^@ 'gloo:')
     GROUP BY run, rank
 )
 SELECT
@@ -25,7 +35,8 @@ SELECT
     || '(mode="reduce-overhead"). Profiling with stacks or shapes slows the host, so check '
     || 'without them too.' AS advice,
     'a host twice as fast' AS what_if,
-    '^ProfilerStep#|^autograd::engine::' AS pattern, 0.5 AS factor
+    pattern, 0.5 AS factor
 FROM starved
 JOIN busiest USING (run, rank)
+JOIN top_level USING (run, rank)
 LEFT JOIN _loader_stalls USING (run, rank);

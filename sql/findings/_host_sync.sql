@@ -5,7 +5,7 @@ WITH blocking AS (
     SELECT run, rank, name, parent_id, ts_ns, dur_ns
     FROM events
     WHERE kind = 'runtime' AND tree_index IS NOT NULL
-        AND regexp_matches(name, 'Synchronize|^(cuda|hip)Memcpy(WithStream)?$')
+        AND regexp_matches(name, '[sS]ynchronize|^(cuda|hip)Memcpy(WithStream)?$')
 ),
 drains AS (
     SELECT

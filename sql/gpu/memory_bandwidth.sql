@@ -10,14 +10,25 @@
 -- @needs: device
 -- @order: device, total_ns DESC
 CREATE OR REPLACE VIEW memory_bandwidth AS
-WITH transfers AS (
+-- MTIA gives the direction in args, as in DEVICE_TO_HOST.
+WITH stated AS (
+    SELECT
+        run, rank, event_id,
+        regexp_replace(args ->> 'direction', '^(.)[A-Z]*_TO_(.)[A-Z]*$', '\1to\2') AS direction
+    FROM (SELECT run, rank, event_id FROM events WHERE name = 'dma_request')
+    JOIN args USING (run, rank, event_id)
+),
+transfers AS (
     SELECT
         run, rank, device, bytes, dur_ns,
         CASE
             WHEN kind = 'memset' THEN 'memset'
-            ELSE coalesce(nullif(regexp_extract(name, '\b[HDPA]to[HDPA]\b'), ''), 'unknown')
+            ELSE coalesce(
+                nullif(regexp_extract(name, '\b[HDPA]to[HDPA]\b'), ''), stated.direction, 'unknown'
+            )
         END AS direction
     FROM gpu_events
+    LEFT JOIN stated USING (run, rank, event_id)
     WHERE kind <> 'kernel'
 )
 SELECT

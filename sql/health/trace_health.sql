@@ -3,7 +3,7 @@
 --
 -- problem   VARCHAR  `truncated`, `repaired`, `damaged`, `lost_timestamps`, `no_launch`,
 --                    `kernel_before_launch`, `stream_overlap`, `no_device_events`, `no_steps`,
---                    `no_shapes` or `missing_ranks`.
+--                    `repeated_steps`, `no_shapes` or `missing_ranks`.
 -- severity  VARCHAR  `error` if figures may be wrong, `warning` if they are incomplete, else `info`.
 -- events    BIGINT   How many events, or ranks, it concerns; NULL if that is unknown.
 -- message   VARCHAR  What it affects, and what mends it.
@@ -21,7 +21,8 @@ WITH counts AS (
         count(*) FILTER (kind IN ('kernel', 'memcpy', 'memset')) AS on_device,
         count(*) FILTER (kind = 'op') AS ops,
         count(input_dims) AS shaped,
-        count(marks_step) AS marks
+        count(marks_step) AS marks,
+        count(marks_step) - count(DISTINCT marks_step) AS repeats
     FROM events
     GROUP BY run, rank
 ),
@@ -73,6 +74,9 @@ checks AS (
         (marks = 0, 'no_steps', 'info', NULL,
             'There are no steps, so figures cover the whole trace. Pass schedule=... to the '
             || 'profiler, and call prof.step() in each iteration.'),
+        (repeats > 0, 'repeated_steps', 'warning', repeats, format(
+            '{:,} step(s) reuse an earlier step''s number, so figures by step mix them or are NULL. '
+            || 'Call prof.step() from one loop, and export each profiling session by itself.', repeats)),
         (ops > 0 AND shaped = 0, 'no_shapes', 'info', NULL,
             'Ops have no input shapes, so FLOPs and some message sizes are unknown. Record with '
             || 'record_shapes=True.')

@@ -1,6 +1,6 @@
 -- How long each step takes, and where the device work that it launched spends its time. One row
 -- per host-side `ProfilerStep#N`. The last five columns are as in `temporal_breakdown`, summed
--- over devices, and NULL if the step launched nothing.
+-- over devices, and NULL if the step launched nothing, or shares its number with another.
 --
 -- step                      BIGINT  N.
 -- ts_ns                     BIGINT  Start on the host.
@@ -41,18 +41,23 @@ per_device AS (
     GROUP BY run, rank, step, device
 ),
 marks AS (
-    SELECT run, rank, marks_step AS step, ts_ns, dur_ns, event_id
+    SELECT
+        run, rank, marks_step AS step, ts_ns, dur_ns, event_id,
+        coalesce(lag(event_id) OVER namesakes, lead(event_id) OVER namesakes) IS NULL AS is_unique
     FROM events
     WHERE marks_step IS NOT NULL AND tree_index IS NOT NULL
+    WINDOW namesakes AS (PARTITION BY run, rank, marks_step ORDER BY event_id)
 )
 SELECT
-    run, rank, step, ts_ns, dur_ns, event_id,
-    coalesce(sum(launched), 0)::BIGINT AS gpu_events,
+    marks.run, marks.rank, marks.step, ts_ns, dur_ns, event_id,
+    if(is_unique, coalesce(sum(launched), 0), NULL)::BIGINT AS gpu_events,
     sum(span_ns)::BIGINT AS span_ns,
     sum(compute_ns)::BIGINT AS compute_ns,
     sum(kernel_ns - compute_ns)::BIGINT AS exposed_communication_ns,
     sum(busy_ns - kernel_ns)::BIGINT AS exposed_memory_ns,
     sum(span_ns - busy_ns)::BIGINT AS idle_ns
 FROM marks
-LEFT JOIN per_device USING (run, rank, step)
-GROUP BY run, rank, step, ts_ns, dur_ns, event_id;
+LEFT JOIN per_device
+    ON per_device.run = marks.run AND per_device.rank = marks.rank
+    AND per_device.step = if(is_unique, marks.step, NULL)
+GROUP BY marks.run, marks.rank, marks.step, ts_ns, dur_ns, event_id, is_unique;

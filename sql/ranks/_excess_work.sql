@@ -8,7 +8,7 @@ WITH work AS (
     FROM events
     WHERE ts_ns IS NOT NULL AND marks_step IS NULL AND CASE
         WHEN kind IN ('kernel', 'memcpy', 'memset') THEN kernel_class(kind, name) <> 'communication'
-        WHEN kind = 'runtime' THEN NOT regexp_matches(name, 'Synchronize|Memcpy|Launch|Wait|Query')
+        WHEN kind = 'runtime' THEN NOT regexp_matches(name, '(?i)Synchronize|Memcpy|Launch|Wait|Query')
         ELSE kind IN ('op', 'annotation')
             AND NOT regexp_matches(name, '^(gloo:|nccl:|c10d::|record_param_comms)')
     END

@@ -3,8 +3,10 @@ CREATE OR REPLACE VIEW _kernel_loads AS
 WITH recorded AS (
     SELECT
         run, rank, device, name, ts_ns, dur_ns,
+        -- Only a GPU's kernel names tell; MTIA's and Ascend's have another category, or none.
+        CASE WHEN lower(cat) = 'kernel' THEN uses_tensor_cores(name) END AS is_tensor,
         TRY_CAST(args ->> ['/blocks per SM', '/est. achieved occupancy %'] AS DOUBLE[]) AS figures
-    FROM (FROM gpu_events WHERE kind = 'kernel')
+    FROM (FROM events WHERE kind = 'kernel' AND ts_ns IS NOT NULL AND dur_ns IS NOT NULL)
     LEFT JOIN args USING (run, rank, event_id)
 )
 SELECT

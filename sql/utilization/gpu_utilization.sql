@@ -24,7 +24,7 @@ WITH bounds AS (
 edges AS (
     SELECT
         run, rank, device, last_ns - first_ns AS span_ns, occupancy_pct,
-        uses_tensor_cores(name) AS is_tensor,
+        is_tensor,
         -- An integer, so that a running sum returns to exactly 0.
         CASE WHEN blocks_per_sm > 0 THEN (least(blocks_per_sm, 1) * 1e9)::BIGINT END AS filled,
         greatest(0, least(ts_ns + dur_ns, last_ns) - greatest(ts_ns, first_ns)) AS inside_ns,
@@ -48,6 +48,6 @@ SELECT
         WHEN count(filled) = count(*) THEN 100 * sum(least(all_filled, 1) * ns) / nullif(span_ns, 0)
     END AS sm_efficiency_pct,
     _weighted_mean(occupancy_pct, inside_ns) AS occupancy_pct,
-    _weighted_mean(if(is_tensor, 100, 0), inside_ns) AS tensor_core_pct
+    _weighted_mean(100 * is_tensor::INTEGER, inside_ns) AS tensor_core_pct
 FROM slices
 GROUP BY run, rank, device, span_ns;

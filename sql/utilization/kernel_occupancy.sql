@@ -15,6 +15,6 @@ SELECT
     run, rank, name, count(*) AS calls, sum(dur_ns)::BIGINT AS total_ns,
     _weighted_mean(blocks_per_sm, dur_ns) AS blocks_per_sm,
     _weighted_mean(occupancy_pct, dur_ns) AS occupancy_pct,
-    uses_tensor_cores(name) AS tensor_cores
+    any_value(is_tensor) AS tensor_cores
 FROM _kernel_loads
 GROUP BY run, rank, name;

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from tracewh import __version__
-from tracewh.cli import analyze, critical_path, ingest, manage, query, shell, tree, views
+from tracewh.cli import analyze, critical_path, diff, export, ingest, manage, query, report, shell, tree, views
 from tracewh.cli.options import warehouse_option
 from tracewh.cli.output import warn
 from tracewh.cli.process import tune_process
@@ -24,6 +24,10 @@ COMMANDS = (
     ingest.ingest,
     critical_path.critical_path,
     tree.tree,
+    diff.diff,
+    report.report,
+    export.export,
+    export.materialize,
     query.sql,
     query.show,
     views.views,

@@ -43,6 +43,12 @@ class CriticalPath:
         self.warnings = list(origin.warnings)
         self._binding = solver.binding_edges(self._times)
         self._nodes = solver.longest_path(self._times, self._binding)
+        nodes, event, _ = self._segments
+        if 4 * self._services[nodes[event == NONE]].sum() > 3 * self.window_ns:
+            self.warnings.append(
+                "Most of the path lies between host events, where the trace does not say whether "
+                "the thread worked or waited. Choose a window with an annotation."
+            )
 
     def __repr__(self) -> str:
         shares = ", ".join(
@@ -146,6 +152,12 @@ class CriticalPath:
         A key of `scale` is a regular expression, searched in event names; its factor multiplies
         their duration, so 0.5 is twice as fast. `ranks` limits the change to those ranks.
         """
+        if not isinstance(scale, Mapping):
+            raise TracewhError(
+                f"scale maps patterns to factors, as in {{'gemm': 0.5}}; not {scale!r}."
+            )
+        if isinstance(ranks, str):
+            raise TracewhError(f"ranks is a list of numbers, or None for all; not {ranks!r}.")
         chosen = [ranks] if isinstance(ranks, int) else ranks
         if absent := sorted(set(chosen or ()) - set(self.ranks)):
             raise TracewhError(f"The path does not cover rank {absent[0]}.")

@@ -29,7 +29,11 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 
 def no_such_view(name: str, known: Iterable[str]) -> str:
-    public = (view for view in known if not view.startswith("_"))
+    public = [view for view in known if not view.startswith("_")]
+    if name in public:
+        return (
+            f"{name} is a macro, and takes arguments. `tracewh views {name}` shows how to call it."
+        )
     return f"There is no view {name}.{suggestion(name, public)} `tracewh views` lists them."
 
 

@@ -57,5 +57,4 @@ def _choice(run: Run) -> tuple[int, int | None]:
 
 
 def _annotation(step: int | None) -> str | None:
-    # Step 1 also matches step 10, but comes before it, and the first match is the default.
     return None if step is None else f"ProfilerStep#{step}"
