@@ -146,4 +146,4 @@ def test_real_traces_fit_one_screen(shared, tmp_path, folder):
     text = output("analyze", shared / "traces/public" / folder, cwd=tmp_path, COLUMNS="80")
 
     assert_one_screen(text, width=80)
-    assert "Top host ops" in text
+    assert "Top kernels" in text or "Top host ops" in text

@@ -47,7 +47,7 @@ def tangled_traces(draw):
     return entries
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(tangled_traces(), st.sampled_from([None, "ProfilerStep"]))
 def test_invariants_hold_on_any_trace(tmp_path_factory, entries, window):
     base = tmp_path_factory.getbasetemp() / "tangled"

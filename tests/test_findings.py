@@ -7,6 +7,7 @@ from tests.traces import annotation, call, frame, kernel, memcpy, op, rows, step
 from tracewh.present.findings import top_findings
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+FORWARD = {"Sequence number": 3, "Fwd thread id": 0}
 H100 = [{"id": 0, "name": "NVIDIA H100 80GB HBM3", "totalGlobalMem": 85 * 10**9}]
 
 
@@ -95,7 +96,7 @@ def test_small_kernels_and_pageable_copies(warehouse):
 
 def test_recompute_costs_its_device_time(warehouse):
     root = op("autograd::engine::evaluate_function: CheckpointFunctionBackward", 100, 50)
-    entries = [step(1, 100, 1000), root, frame("nn.Module: Block_0", 105, 20), op("mm", 106, 9)]
+    entries = [step(1, 100, 1000), root, frame("nn.Module: Block_0", 105, 20), op("mm", 106, 9, **FORWARD)]
 
     db = warehouse([*entries, call(107, 5, 1), kernel("gemm", 115, 985, 1)])
 

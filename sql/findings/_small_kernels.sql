@@ -1,11 +1,18 @@
 -- Many kernels so short that starting them costs about as much as running them.
 CREATE OR REPLACE VIEW _small_kernels AS
-WITH names AS (
+WITH whole_names AS (
     SELECT
-        run, rank, _brief(name) AS label, count(*) AS calls, count(DISTINCT step) AS step_count,
+        run, rank, name, count(*) AS calls, count(DISTINCT step) AS step_count,
         sum(dur_ns + if(gap_ns < 30_000, gap_ns, 0)) AS taken_ns
     FROM _gpu_gaps
     WHERE class = 'compute' AND dur_ns < 10_000
+    GROUP BY ALL
+),
+names AS (
+    SELECT
+        run, rank, _brief(name) AS label, sum(calls)::BIGINT AS calls,
+        max(step_count) AS step_count, sum(taken_ns) AS taken_ns
+    FROM whole_names
     GROUP BY ALL
 )
 SELECT

@@ -1,6 +1,7 @@
 -- One rank keeps the others waiting. Its delay is a cost a step already.
 --
 -- @scope: run
+-- @empty_alone: one rank's collectives need not be matched
 CREATE OR REPLACE VIEW _straggler AS
 WITH own AS (
     SELECT run, rank, name AS cause, sum(dur_ns) / greatest(count(DISTINCT step), 1) AS own_ns

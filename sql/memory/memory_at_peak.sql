@@ -18,7 +18,7 @@
 -- @needs: memory, stacks
 -- @order: device DESC, bytes DESC, op, outer_op, module, phase, source_line
 CREATE OR REPLACE VIEW memory_at_peak AS
-WITH addresses AS (
+WITH addresses AS NOT MATERIALIZED (
     -- Addresses are reused, so the last event at one says whether it holds a block at the peak.
     SELECT
         run, rank, device, device_type, address IS NOT NULL AS has_address,
@@ -32,7 +32,7 @@ WITH addresses AS (
     WHERE place <= peak.place
     GROUP BY run, rank, device, device_type, address
 ),
-owned AS (
+owned AS NOT MATERIALIZED (
     SELECT
         run, rank, device, device_type, peak_bytes, start_bytes,
         if(has_address AND last_bytes > 0, owner_id, NULL) AS event_id,
@@ -44,6 +44,9 @@ owned AS (
     FROM addresses
     GROUP BY ALL
 ),
+owners AS (
+    FROM events JOIN (SELECT DISTINCT run, rank, event_id FROM owned) USING (run, rank, event_id)
+),
 named AS (
     SELECT
         run, rank, device, device_type, peak_bytes, start_bytes,
@@ -52,7 +55,7 @@ named AS (
         sum(old_freed_bytes)::BIGINT AS old_freed_bytes, bool_and(has_addresses) AS has_addresses
     FROM owned
     LEFT JOIN _memory_owners USING (run, rank, event_id)
-    LEFT JOIN op_context USING (run, rank, event_id)
+    LEFT JOIN _contexts('owners', 'backward_links') USING (run, rank, event_id)
     GROUP BY ALL
 ),
 -- One row a device, so that the remainders need no second pass over the events.

@@ -1,5 +1,6 @@
--- Each host event's own surroundings: its nearest root, annotation, module call and user frame.
-CREATE OR REPLACE VIEW _op_places AS
+-- The own surroundings of the host events in the table `points`: the nearest root, annotation,
+-- module call and user frame.
+CREATE OR REPLACE MACRO _op_places(points) AS TABLE
 WITH root_marks AS NOT MATERIALIZED (
     SELECT
         run, rank, tree_index, descendants,
@@ -33,7 +34,7 @@ hosts AS (
         host.run, host.rank, host.event_id, host.kind, host.name, host.parent_id, host.step,
         host.self_ns, host.tree_index, host.frame_id,
         coalesce(frame.tree_index, -1) AS frame_index
-    FROM (FROM events WHERE tree_index IS NOT NULL) AS host
+    FROM (FROM query_table(points) WHERE tree_index IS NOT NULL) AS host
     LEFT JOIN frames AS frame
         ON frame.run = host.run AND frame.rank = host.rank AND frame.event_id = host.frame_id
 )

@@ -16,13 +16,14 @@
 -- @needs: device, stacks
 -- @order: event_id
 CREATE OR REPLACE VIEW kernel_context AS
+WITH calls AS (FROM events WHERE kind = 'runtime')
 SELECT
     work.run, work.rank, work.event_id, work.name, work.dur_ns, work.step,
     work.op_id, op.name AS op, op.input_dims,
     coalesce(launch.phase, 'no_launch') AS phase, launch.module, launch.source_line,
     launch.annotation
 FROM _launched AS work
-LEFT JOIN op_context AS launch
+LEFT JOIN _contexts('calls', 'backward_links') AS launch
     ON launch.run = work.run AND launch.rank = work.rank AND launch.event_id = work.launch_id
 LEFT JOIN (FROM events WHERE descendants > 0) AS op
     ON op.run = work.run AND op.rank = work.rank AND op.event_id = work.op_id;

@@ -16,17 +16,4 @@
 -- @needs: stacks
 -- @order: event_id
 CREATE OR REPLACE VIEW op_context AS
-WITH origins AS (
-    SELECT run, rank, link.root_id, forward.module, forward.source_line
-    FROM backward_links AS link
-    JOIN (SELECT *, event_id AS forward_id FROM _op_places) AS forward USING (run, rank, forward_id)
-)
-SELECT
-    own.run, own.rank, event_id, kind, name, phase,
-    if(phase = 'backward', origins.module, own.module) AS module,
-    if(phase = 'backward', coalesce(origins.source_line, own.source_line), own.source_line)
-        AS source_line,
-    annotation, own.root_id, step, self_ns
-FROM _op_places AS own
-LEFT JOIN origins
-    ON origins.run = own.run AND origins.rank = own.rank AND origins.root_id = own.root_id;
+FROM _contexts('events', 'backward_links');

@@ -19,9 +19,10 @@ WITH shifted AS (
 streams AS (
     SELECT
         *,
-        quantile_disc(gap_ns, 0.5) FILTER (is_guess) OVER stream AS stream_gap_ns,
-        if(count(*) FILTER (is_guess) OVER stream >= 3, mad(gap_ns) FILTER (is_guess) OVER stream, NULL)
-            AS scatter_ns
+        -- As a window function, mad() takes quadratic time.
+        quantile_disc(if(is_guess, gap_ns, NULL), [0.25, 0.5, 0.75]) OVER stream AS quartiles,
+        quartiles[2] AS stream_gap_ns,
+        if(count(*) FILTER (is_guess) OVER stream >= 3, quartiles[3] - quartiles[1], NULL) AS scatter_ns
     FROM shifted
     WINDOW stream AS (
         PARTITION BY run, rank, first_rank, group_key ORDER BY event_id

@@ -119,8 +119,6 @@ def critical_path(
     mute_log()
     wh = tracewh.open(warehouse)
     recorded = wh.critical_path(run, rank, annotation, instance)
-    for warning in recorded.warnings:
-        warn(f"warning: {warning}")
     path = recorded.what_if(scale, ranks=list(only_ranks) or None) if scale else recorded
 
     # Files come first, so that a reader who leaves early, as `head` does, does not cost them.
@@ -128,6 +126,8 @@ def critical_path(
         path.overlay(overlay, only_critical=not whole_trace, all_edges=all_edges)
     if save is not None:
         path.save(save)
+    for warning in recorded.warnings:
+        warn(f"warning: {warning}")
 
     if query is not None:
         print_table(wh.sql(query, tables={"segments": path.segments()}), **layout)

@@ -52,6 +52,12 @@ class SqlFile:
         return code
 
     @cached_property
+    def uses(self) -> list[str]:
+        """The words that may name other views. Our own sentences mention views without using them."""
+        code = _COMMENT_OR_TEXT.sub(lambda text: text[0] * (" " not in text[0]), self.code)
+        return sorted(words(code if self.is_builtin else self.code))
+
+    @cached_property
     def defines(self) -> dict[str, str]:
         """The kind of each thing that the file creates, by name."""
         if self.is_builtin:
@@ -75,7 +81,10 @@ class SqlFile:
         code = self.code.replace(" AS NOT MATERIALIZED ", " AS ") if can_share else self.code
         head = _CREATE.match(code)
         if self.is_builtin and head and head[1] == "VIEW":
-            return lazy_view(head[2], code[head.end() :].rstrip(";"), temporary=temporary)
+            select = code[head.end() :].rstrip(";")
+            if one == "rank" and "empty_alone" in self.tags:
+                select = f"FROM ({select}) WHERE false"
+            return lazy_view(head[2], select, temporary=temporary)
         return _CREATE.sub(create, code)
 
     @cached_property
@@ -146,7 +155,7 @@ class Library:
                 tables.append(name)
             elif file := self.files.get(name):
                 seen.update(own for own in file.defines if self.files[own] is file)
-                for word in sorted(words(file.code)):
+                for word in file.uses:
                     visit(word)
                 ordered.append(file)
 

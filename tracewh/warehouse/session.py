@@ -127,7 +127,7 @@ class Session:
         for file in files:
             try:
                 cursor.execute(file.statements(temporary=True, one=one))
-                if one and "keep" in file.tags and file.is_builtin and not plans_only:
+                if one == "run" and "keep" in file.tags and file.is_builtin and not plans_only:
                     self._keep(cursor, file.path.stem, (snapshot, library.files))
             except duckdb.Error as error:
                 if file.is_builtin or isinstance(error, duckdb.IOException):

@@ -12,7 +12,7 @@ def to_fix(run: Run) -> list[str]:
     if not (findings := top_findings(run.query, run.critical_path, MAX_FINDINGS)):
         return []
     period = "a step" if run.steps else "in the trace"
-    lines = [f"Fix first, by cost {period}; `show findings` has the evidence and advice for each"]
+    lines = run.prose(f"Fix first, by cost {period}; `show findings` has all the advice")
     for number, finding in enumerate(findings, 1):
         text = _headline(finding, run)
         if number == 1:
