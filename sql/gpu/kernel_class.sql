@@ -7,6 +7,7 @@ CASE
     WHEN regexp_matches(
         replace(name, '(anonymous namespace)', ''),
         '^[^<(]*(?:\b(?:[nrh]ccl|msccl|hcom_)|cross_device_reduce|[aA]ll_?[rR]educe'
+        || '|^%?(?:all-(?:reduce|gather|to-all)|reduce-scatter|collective-permute)'
         || '|(?:multimem|nvshmem)\w*(?:all_gather|reduce_scatter|all_to_all)'
         || '|(?:deep_ep|dpsk::ep)::\w+::(?:dispatch|combine|notify_dispatch|cached_notify\w*)\b)'
     ) THEN 'communication'

@@ -24,7 +24,9 @@ transfers AS (
         CASE
             WHEN kind = 'memset' THEN 'memset'
             ELSE coalesce(
-                nullif(regexp_extract(name, '\b[HDPA]to[HDPA]\b'), ''), stated.direction, 'unknown'
+                nullif(replace(regexp_extract(name, '[HDPA](?:to|2)[HDPA]\b'), '2', 'to'), ''),
+                stated.direction,
+                'unknown'
             )
         END AS direction
     FROM gpu_events

@@ -1,11 +1,13 @@
 """What profilers and people say with a trace file's name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
-_SUFFIX = re.compile(r"(?:\.pt)?(?:\.trace)?(?:\.json)?(?:\.(?:gz|zst|bz2|xz))?(?:\.tmp)?$", re.I)
-_TRACE_SUFFIX = re.compile(r"\.(?:json|gz|zst|bz2|xz)(?:\.tmp)?$", re.I)
+_SUFFIX = re.compile(
+    r"(?:\.xplane\.pb)?(?:\.pt)?(?:\.trace)?(?:\.json)?(?:\.(?:gz|zst|bz2|xz))?(?:\.tmp)?$", re.I
+)
+_TRACE_SUFFIX = re.compile(r"\.(?:json|xplane\.pb|gz|zst|bz2|xz)(?:\.tmp)?$", re.I)
 _CYCLE_TIME = re.compile(r"\.\d{13,19}$")
 _RANK = re.compile(r"(?<![a-z])rank[-_=]?(\d{1,7})(?!\d)", re.I)
 # The TensorBoard handler's default is <host>_<pid>, and a host may well be called worker1.
@@ -39,10 +41,15 @@ def is_front_end(path: PurePath) -> bool:
     return "async_llm" in path.name
 
 
-def reason_to_skip(path: PurePath, neighbours: int) -> str | None:
+def reason_to_skip(path: PurePath, in_folder: Collection[str]) -> str | None:
+    """`in_folder` names the files that are being ingested from the same folder."""
     if path.name.endswith(".tmp"):
         return "is still being written"
-    if neighbours and path.name.startswith("merged-"):
+    if ".xplane.pb" not in path.name and f"{stem(path)}.xplane.pb" in in_folder:
+        return "repeats the XSpace beside it"
+    if stem(path) == "perfetto_trace" and any(".xplane.pb" in name for name in in_folder):
+        return "repeats the XSpace beside it"
+    if len(in_folder) > 1 and path.name.startswith("merged-"):
         return "repeats the ranks beside it"
     return None
 

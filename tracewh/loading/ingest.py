@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -87,10 +87,12 @@ class _Ingest:
         by_stamp = {(record.source_bytes, record.source_stamp): record for record in usable}
         by_content = {record.content_hash: record for record in usable}
         sizes = {record.source_bytes for record in usable}
-        in_folder = Counter(source.path.parent for source in self._sources)
+        in_folder = defaultdict(set)
+        for source in self._sources:
+            in_folder[source.path.parent].add(source.path.name)
         unread = []
         for source in self._sources:
-            reason = file_names.reason_to_skip(source.path, in_folder[source.path.parent] - 1)
+            reason = file_names.reason_to_skip(source.path, in_folder[source.path.parent])
             if reason and not source.is_named:
                 self._reject(source, NotATrace(f"{reason}."))
                 continue

@@ -1,7 +1,8 @@
 """Read a Chrome JSON trace: inflate here, and parse chunks on the workers meanwhile."""
 
+import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,6 +20,8 @@ from tracewh.readers.parts import Part
 from tracewh.readers.trace import Facts
 
 CHUNK_BYTES = 4 << 20
+# A first plane, with its length and then its id or name. In JSON those bytes cannot occur.
+_XSPACE = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f][\x08\x12]")
 # A trace keeps its first chunks in memory, so that a small one never touches the disk.
 _UNSPILLED_BYTES = 16 << 20
 
@@ -49,10 +52,11 @@ class _Reader:
         self._array_ended = False
         self._repaired = 0
         self._unreadable = 0
+        self._warnings: list[str] = []
 
     def read(self) -> JsonTrace:
         pending: deque[tuple[Chunk, Future[Part | None] | None]] = deque()
-        blocks = as_utf8(self._content.blocks(self._options.chunk_bytes))
+        blocks = self._json_blocks()
         try:
             first = self._header.read_start(blocks)
         except NotATrace:
@@ -77,6 +81,16 @@ class _Reader:
         if not any(part.has_phases for part in self._parts):
             raise self._no_entries()
         return JsonTrace(self._parts, self._facts())
+
+    def _json_blocks(self) -> Iterator[bytes]:
+        blocks = self._content.blocks(self._options.chunk_bytes)
+        first = next(blocks, b"")
+        is_named = ".xplane.pb" in self._content.path.name and first.startswith(b"\n")
+        if not is_named and not _XSPACE.match(first):
+            return as_utf8(chain([first], blocks))
+        from tracewh.readers import xspace
+
+        return xspace.as_json(first + b"".join(blocks), self._warnings)
 
     def _submit(self, text: bytes) -> Future[Part | None]:
         spill_to = next(self._spill_paths) if self._content.size > _UNSPILLED_BYTES else None
@@ -120,6 +134,7 @@ class _Reader:
             content_hash=content.digest,
             content_bytes=content.size,
             header=header.values,
+            warnings=self._warnings,
             truncated=not header.is_closed,
             repaired=self._repaired + self._unreadable + header.repaired + header.unreadable,
         )

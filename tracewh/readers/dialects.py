@@ -1,13 +1,17 @@
 """Decide an entry's kind, across vendors and eras."""
 
 import re
+from functools import partial
+from operator import eq
 
 import numpy as np
 import pyarrow as pa
 
-from tracewh.arrays import MISSING, Ints, lookup
+from tracewh.arrays import MISSING, Ints, is_valid, lookup
 from tracewh.warehouse.schema import KINDS
 
+# The names of processes, under (pid, None), and of threads, under (pid, tid).
+RowNames = dict[tuple[str | None, str | None], str]
 KIND = {name: code for code, name in enumerate(KINDS)}
 
 _BY_CATEGORY = {
@@ -49,7 +53,7 @@ _BY_PROCESS = {
     # The autograd profiler's device rows are nested op ranges, not kernels.
     "CUDA functions": "gpu_annotation",
 }
-_ASCEND_TASKS = (
+_TASKS = (
     ("MEMCPY", "memcpy"),
     ("MEMSET", "memset"),
     ("EVENT_", "sync"),
@@ -80,20 +84,42 @@ def _mtia_kind(name: str | None) -> int:
     return KIND["kernel" if (name or "").startswith("hccl::") else _MTIA.get(name or "", "other")]
 
 
-def classify_by_process(kinds: Ints, events: pa.RecordBatch, processes: dict[str, str]) -> Ints:
-    """Correct the kind of spans with no category, once the names of all processes are known."""
-    by_process = lookup(
-        events["pid"], lambda pid: KIND[_BY_PROCESS.get(processes.get(pid, pid), "op")]
-    )
-    on_device = by_process == KIND["kernel"]
-    by_process[on_device] = lookup(events["name"], _ascend_task_kind)[on_device]
+def classify_by_row(kinds: Ints, events: pa.RecordBatch, names: RowNames) -> Ints:
+    """Correct the kind of spans with no category, once the names of all rows are known."""
+
+    def process(pid: str | None) -> str:
+        return names.get((pid, None), pid or "")
+
+    found = lookup(events["pid"], lambda pid: KIND[_BY_PROCESS.get(process(pid), "op")])
+    on_npu = found == KIND["kernel"]
+    found[on_npu] = lookup(events["name"], _task_kind)[on_npu]
+
+    # JAX's JSON: on the host, as in an XSpace; on a device, only streams and TPU ops are work.
+    on_host = lookup(events["pid"], lambda pid: "/host:" in process(pid)) == 1
+    found[on_host & ~is_valid(events["hlo_op"])] = KIND["annotation"]
+    found[on_host & is_valid(events["correlation"])] = KIND["runtime"]
+    found[lookup(events["pid"], lambda pid: "/device:" in process(pid)) == 1] = KIND[
+        "gpu_annotation"
+    ]
+    for (pid, tid), line in names.items():
+        is_tpu = line == "XLA Ops" and re.search(r"/device:TPU:\d+(?! Sparse)", process(pid))
+        if is_tpu or (line.startswith("Stream #") and "/device:" in process(pid)):
+            rows = lookup(events["pid"], partial(eq, pid)) & lookup(events["tid"], partial(eq, tid))
+            found[rows == 1] = lookup(events["name"], _task_kind)[rows == 1]
+
     undecided = (kinds == KIND["op"]) & (lookup(events["cat"], lambda cat: not cat) == 1)
-    return np.where(undecided, by_process, kinds).astype(np.int8)
+    return np.where(undecided, found, kinds).astype(np.int8)
 
 
-def _ascend_task_kind(name: str | None) -> int:
+def device_number(pid: str | None, names: RowNames) -> int:
+    """Return the device that a row stands for, where the event's args do not say."""
+    named = re.search(r"/device:\w+:(\d{1,9})", names.get((pid, None), ""))
+    return int(named[1]) if named else number_in(pid)
+
+
+def _task_kind(name: str | None) -> int:
     task = (name or "").upper().replace(" ", "_")
-    return KIND[next((kind for start, kind in _ASCEND_TASKS if task.startswith(start)), "kernel")]
+    return KIND[next((kind for start, kind in _TASKS if task.startswith(start)), "kernel")]
 
 
 def step_number(name: str | None) -> int:

@@ -14,7 +14,7 @@ from tracewh.readers.trace import Facts
 _DAY_NS = 86_400 * 10**9
 # Times beyond this (the year 2116) are garbage, and sums with them would overflow.
 _MAX_NS = 2**62
-_FOR_KIND = ("kind", "cat", "name", "pid", "tid")
+_FOR_KIND = ("kind", "cat", "name", "pid", "tid", "correlation", "step_num", "hlo_op")
 _ON_DEVICE = ("kernel", "memcpy", "memset", "sync", "gpu_annotation")
 _NO_STREAM = (-1, 2**32 - 1)
 
@@ -24,7 +24,7 @@ class JsonTrace:
         self.facts = facts
         self._parts = parts
         self._first_ids = [0, *accumulate(part.entries for part in parts)]
-        self._processes = {pid: name for part in parts for pid, name in part.processes.items()}
+        self._row_names = {row: name for part in parts for row, name in part.row_names.items()}
         # On a clock that starts with the trace, 0 is a time like any other.
         first_ns = min(part.first_ns for part in parts)
         self._zero_is_lost = facts.base_time_ns > 0 or _DAY_NS < first_ns < _MAX_NS
@@ -74,21 +74,26 @@ class JsonTrace:
     def _by_kind(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
         kinds = to_ints(batch["kind"])
         if batch["cat"].null_count or "" in batch["cat"].dictionary.to_pylist():
-            kinds = dialects.classify_by_process(kinds, batch, self._processes)
-        steps = lookup(batch["name"], dialects.step_number)
+            kinds = dialects.classify_by_row(kinds, batch, self._row_names)
+        steps = _or_else(batch["step_num"], lookup(batch["name"], dialects.step_number))
         marks = (steps != MISSING) & dialects.is_kind(kinds, "op", "annotation")
         columns = {"kind": from_ints(kinds), "marks_step": from_ints(steps, marks)}
         if "device" in batch.schema.names:
             # Host events can carry these args too, and device events can lack them.
             on_device = dialects.is_kind(kinds, *_ON_DEVICE)
             is_memory = (kinds == dialects.KIND["memory"]) & is_valid(batch["device"])
-            device, stream = _or_row(batch, "device", "pid"), _or_row(batch, "stream", "tid")
+            by_row = lookup(batch["pid"], lambda pid: dialects.device_number(pid, self._row_names))
+            device = _or_else(batch["device"], by_row)
+            stream = _or_else(batch["stream"], lookup(batch["tid"], dialects.number_in))
             has_stream = on_device & ~np.isin(stream, (MISSING, *_NO_STREAM))
             columns["device"] = from_ints(device, (on_device | is_memory) & (device != MISSING))
             columns["stream"] = from_ints(stream, has_stream)
         return columns
 
 
-def _or_row(batch: pa.RecordBatch, arg: str, row: str) -> Ints:
-    values = to_ints(batch[arg])
-    return np.where(values == MISSING, lookup(batch[row], dialects.number_in), values)
+def _or_else(column: pa.Array, fallback: Ints) -> Ints:
+    return (
+        np.where(is_valid(column), to_ints(column), fallback)
+        if column.null_count < len(column)
+        else fallback
+    )

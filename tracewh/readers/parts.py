@@ -48,7 +48,7 @@ class Part:
         )
 
         # What the whole trace must know before it can finish any row.
-        self.processes = _process_names(events, kinds == dialects.KIND["metadata"])
+        self.row_names = _row_names(events, kinds == dialects.KIND["metadata"])
         self.categories = set(encoded["cat"].dictionary.to_pylist())
         self.has_halves = bool({"B", "E"} & set(encoded["ph"].dictionary.to_pylist()))
         self.negative_durations = int(np.count_nonzero(to_ints(columns["dur"], 0) < 0))
@@ -78,6 +78,10 @@ def _rows_by_table(encoded: dict[str, pa.Array]) -> dict[str, Mask]:
     is_flow = lookup(encoded["ph"], lambda ph: ph in ("s", "t", "f")) == 1
     is_span = lookup(encoded["ph"], lambda ph: ph == "X") == 1
     is_frame = is_span & (lookup(encoded["cat"], lambda cat: cat == "python_function") == 1)
+    if encoded["cat"].null_count:
+        # JAX marks its frames by name.
+        is_marked = lookup(encoded["name"], lambda name: bool(name) and name[0] == "$") == 1
+        is_frame |= is_span & is_marked & ~is_valid(encoded["cat"])
     return {"events": ~(is_flow | is_frame), "flows": is_flow, "frames": is_frame}
 
 
@@ -98,16 +102,19 @@ def _select(columns: dict[str, pa.Array], table: str, mask: Mask) -> pa.RecordBa
     return batch.take(places).append_column("event_id", places)
 
 
-def _process_names(events: pa.RecordBatch, is_metadata: Mask) -> dict[str, str]:
+def _row_names(events: pa.RecordBatch, is_metadata: Mask) -> dialects.RowNames:
     if not is_metadata.any():
         return {}
-    rows = events.select(["name", "pid", "args"]).take(from_ints(np.flatnonzero(is_metadata)))
+    rows = events.select(["name", "pid", "tid", "args"]).take(
+        from_ints(np.flatnonzero(is_metadata))
+    )
     names = {}
     for row in rows.to_pylist():
-        if row["name"] == "process_name" and row["args"]:
+        if row["name"] in ("process_name", "thread_name") and row["args"]:
             args = json.loads(row["args"], parse_int=str)
             if isinstance(args, dict):
-                names[row["pid"]] = str(args.get("name"))
+                tid = row["tid"] if row["name"] == "thread_name" else None
+                names[row["pid"], tid] = str(args.get("name"))
     return names
 
 

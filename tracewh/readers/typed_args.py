@@ -13,7 +13,7 @@ from tracewh.readers.parse import run, text_of
 _TYPED_ARGS = {
     "device": {"usual": "device", "memory": "Device Id"},
     "stream": {"usual": "stream", "rare": "Stream Id"},
-    "correlation": {"usual": "correlation", "rare": "connection_id"},
+    "correlation": {"usual": "correlation", "rare": "connection_id", "jax": "correlation_id"},
     "external_id": {"usual": "External id", "rare": "external id"},
     "sequence_number": {"usual": "Sequence number"},
     "fwd_thread_id": {"usual": "Fwd thread id"},
@@ -24,8 +24,11 @@ _TYPED_ARGS = {
     "address": {"memory": "Addr"},
     "allocated_bytes": {"memory": "Total Allocated"},
     "reserved_bytes": {"memory": "Total Reserved"},
+    # These two only help to tell an event's kind and step.
+    "step_num": {"usual": "step_num"},
+    "hlo_op": {"jax": "hlo_op"},
 }
-_TEXT = ("input_dims", "input_types")
+_TEXT = ("input_dims", "input_types", "hlo_op")
 
 
 def _transform(group: str) -> str:
@@ -42,6 +45,7 @@ def typed_args(events: pa.RecordBatch, is_memory: Mask) -> dict[str, pa.Array]:
     has_args = is_valid(args)
     is_rare = lookup(events["cat"], lambda c: not c or c[0].isupper() or c.startswith("mtia")) == 1
     groups = {"usual": ~is_memory, "memory": is_memory, "rare": is_rare & ~is_memory}
+    groups["jax"] = ~is_valid(events["cat"]) & has_args
     # Hiding rows from a group here is three times as fast as a CASE in the query.
     shown = {g: with_validity(args, rows & has_args) for g, rows in groups.items() if rows.any()}
     found = {}

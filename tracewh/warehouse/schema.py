@@ -84,7 +84,7 @@ TABLES = {
         ("frame_id", "BIGINT", "Innermost Python frame around a host or memory event."),
         ("launch_id", "BIGINT", "Runtime call behind a device event or sync record."),
         ("step", "BIGINT", "Step in which a host event started; a device event has its launch's."),
-        ("marks_step", "BIGINT", "N, on the host event `ProfilerStep#N` itself."),
+        ("marks_step", "BIGINT", "N, on `ProfilerStep#N` itself, or on JAX's step annotation."),
         ("sequence_number", "BIGINT", "Autograd's `Sequence number`."),
         ("fwd_thread_id", "BIGINT", "Autograd's `Fwd thread id`; 0 on forward ops."),
         ("input_dims", "VARCHAR", "Shapes of an op's inputs, as JSON."),
