@@ -31,7 +31,7 @@ SELECT
     run, rank, 'host_bound' AS finding, idle_ns - coalesce(stalled_ns, 0) AS total_ns,
     format('The device ran dry before {:,} of {:,} launches. The host spends most in {} ({}).',
         waits, launches, _brief(op), _duration(op_ns)) AS evidence,
-    'Give the device more for each call: a larger batch, torch.compile, or CUDA graphs '
+    'Give the device more for each call: a larger batch, torch.compile or jax.jit, or CUDA graphs '
     || '(mode="reduce-overhead"). Profiling with stacks or shapes slows the host, so check '
     || 'without them too.' AS advice,
     'a host twice as fast' AS what_if,
