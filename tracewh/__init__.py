@@ -1,22 +1,34 @@
 """A columnar query engine over a warehouse of profiler traces."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tracewh.errors import TracewhError
 
 if TYPE_CHECKING:
     from tracewh.api import Warehouse, ingest, load_critical_path, open
+    from tracewh.api_capture import capture, save_xspace
+    from tracewh.api_profile import profile
 
 __version__ = "0.1.0"
-__all__ = ["TracewhError", "Warehouse", "ingest", "load_critical_path", "open"]
+__all__ = [
+    "TracewhError",
+    "Warehouse",
+    "capture",
+    "ingest",
+    "load_critical_path",
+    "open",
+    "profile",
+    "save_xspace",
+]
+
+_MODULES = {"capture": "api_capture", "save_xspace": "api_capture", "profile": "api_profile"}
 
 
 def __getattr__(name: str) -> Any:
     # Importing DuckDB takes longer than `tracewh --help` should.
     if name in __all__:
-        from tracewh import api
-
-        return getattr(api, name)
+        return getattr(import_module(f"tracewh.{_MODULES.get(name, 'api')}"), name)
     raise AttributeError(f"module 'tracewh' has no attribute {name!r}")
 
 

@@ -13,7 +13,20 @@ from typing import Any
 import click
 
 from tracewh import __version__
-from tracewh.cli import analyze, critical_path, diff, export, ingest, manage, query, report, shell, tree, views
+from tracewh.cli import (
+    analyze,
+    capture,
+    critical_path,
+    diff,
+    export,
+    ingest,
+    manage,
+    query,
+    report,
+    shell,
+    tree,
+    views,
+)
 from tracewh.cli.options import warehouse_option
 from tracewh.cli.output import warn
 from tracewh.cli.process import tune_process
@@ -22,6 +35,8 @@ from tracewh.errors import TracewhError
 COMMANDS = (
     analyze.analyze,
     ingest.ingest,
+    capture.capture,
+    capture.monitor,
     critical_path.critical_path,
     tree.tree,
     diff.diff,
