@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from tracewh.cli.ingest import exit_if_refused, load
 from tracewh.cli.options import Command, warehouse_option
 from tracewh.cli.output import command_line, print_lines, warn
+from tracewh.errors import TracewhError
 from tracewh.present.text import printable
 
 _FOR_BOTH = ("hosts", "warehouse", "run", "via", "duration_ms", "delay_ms")
@@ -135,14 +136,18 @@ def _from_pytorch(
     from tracewh.present.units import size
 
     session = logdir.session_name()
-    files, errors = pytorch_jobs.capture(
-        via,
-        hosts,
-        Path(trace_dir).expanduser(),
-        duration_ms=options["duration_ms"],
-        delay_ms=options["delay_ms"],
-        timeout_s=timeout_s,
-    )
+    try:
+        files, errors = pytorch_jobs.capture(
+            via,
+            hosts,
+            Path(trace_dir).expanduser(),
+            duration_ms=options["duration_ms"],
+            delay_ms=options["delay_ms"],
+            timeout_s=timeout_s,
+        )
+    except TracewhError as error:
+        # It has a line for each host.
+        return session, [], str(error).split("\n")
     print_lines(printable(f"{size(file.stat().st_size)} in {file}") for file in files)
     return session, files, [f"{host}: {why}" for host, why in errors.items()]
 
