@@ -217,7 +217,8 @@ def _start(host: _Host, via: str, folder: Path, timeout_s: float) -> None:
         return
     if status == 404 and via == "vllm":
         remedy = (
-            """Start vLLM with --profiler-config '{"profiler":"torch","torch_profiler_dir":"DIR"}'"""
+            "Start vLLM with --profiler-config "
+            """'{"profiler":"torch","torch_profiler_dir":"DIR"}'"""
             " (before 0.13: VLLM_TORCH_PROFILER_DIR=DIR)."
         )
     elif status in (401, 403):
