@@ -158,7 +158,8 @@ def test_the_json_that_jax_writes(tmp_path):
 def test_a_log_folder_gives_each_host_once(tmp_path):
     session = tmp_path / "logs/plugins/profile/2026_01_02_03_04_05"
     for number, host in enumerate(("b", "a")):
-        write(session / f"{host}.xplane.pb", PLANES[number:])
+        skewed = plane("Task Environment", [], profile_start_time=START_NS + number * 10**10)
+        write(session / f"{host}.xplane.pb", [*PLANES[:2], skewed])
         (session / f"{host}.trace.json.gz").write_bytes(jax_json())
     (tmp_path / "logs/events.out.tfevents.1.a.profile-empty").touch()
 

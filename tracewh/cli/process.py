@@ -13,6 +13,8 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.
     gc.set_threshold(100_000)
+    # pyarrow imports pandas wherever it is installed, which takes longer than most commands.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
 
 
 def keep_freed_memory() -> None:

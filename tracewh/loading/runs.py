@@ -162,6 +162,12 @@ def _teams(records: list[Record]) -> dict[PurePath, set[PurePath]]:
             team |= joining
             teams |= dict.fromkeys(joining, team)
         latest_end, latest = max((latest_end, latest), (end, worker))
+    # One session of TensorBoard's layout is one capture, whatever the hosts' clocks say.
+    sessions: dict[PurePath, set[PurePath]] = defaultdict(set)
+    for record in records:
+        if record.path.match("plugins/profile/*/*"):
+            sessions[record.path.parent].add(_worker(record))
+            teams[_worker(record)] = sessions[record.path.parent]
     return teams
 
 
