@@ -8,13 +8,20 @@ _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 
 
+class _NoPandas:
+    """pyarrow imports pandas wherever it is installed, which takes longer than most commands."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("no command needs pandas", name=name)
+
+
 def tune_process() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.
     gc.set_threshold(100_000)
-    # pyarrow imports pandas wherever it is installed, which takes longer than most commands.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _NoPandas())
 
 
 def keep_freed_memory() -> None:
