@@ -38,6 +38,15 @@ def _fail_if_skipped(report):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """No test touches the user's cache folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("TRACEWH_CACHE", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference traces and their answers, which is not part of the project."""

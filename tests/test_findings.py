@@ -96,7 +96,12 @@ def test_small_kernels_and_pageable_copies(warehouse):
 
 def test_recompute_costs_its_device_time(warehouse):
     root = op("autograd::engine::evaluate_function: CheckpointFunctionBackward", 100, 50)
-    entries = [step(1, 100, 1000), root, frame("nn.Module: Block_0", 105, 20), op("mm", 106, 9, **FORWARD)]
+    entries = [
+        step(1, 100, 1000),
+        root,
+        frame("nn.Module: Block_0", 105, 20),
+        op("mm", 106, 9, **FORWARD),
+    ]
 
     db = warehouse([*entries, call(107, 5, 1), kernel("gemm", 115, 985, 1)])
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -294,6 +294,7 @@ def ingest_files(
     replace: bool = False,
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    ranks: Sequence[int] | None = None,
 ) -> list["Outcome"]:
     """Ingest, and say what became of each file. This serves the command line and is not public."""
     from tracewh.loading.ingest import ingest
@@ -308,6 +309,7 @@ def ingest_files(
         replace=replace,
         jobs=jobs or _usable_cores(),
         progress=progress,
+        ranks=ranks,
     )
 
 

@@ -17,6 +17,8 @@ class Source(NamedTuple):
     label: str
     # A file that was named, and not merely found, is refused if it is no trace.
     is_named: bool
+    # Set by the caller, whatever the file says.
+    rank: int | None = None
 
 
 def discover(paths: Iterable[str | os.PathLike[str]]) -> list[Source]:

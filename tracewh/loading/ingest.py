@@ -32,8 +32,12 @@ def ingest(
     replace: bool,
     jobs: int,
     progress: Progress | None,
+    ranks: Sequence[int] | None = None,
 ) -> list[Outcome]:
+    """With `ranks`, each path is one file, and gets the rank at its place."""
     sources = discover(paths)
+    if ranks is not None:
+        sources = [discover([p])[0]._replace(rank=r) for p, r in zip(paths, ranks, strict=True)]
     # This refuses a newer format before anything is touched.
     layout.is_warehouse(root)
     if run is not None:

@@ -86,8 +86,8 @@ def family(job: Job, held: Held) -> Held:
 def _state_ranks(group: list[Candidate]) -> None:
     from_names = file_names.ranks([candidate.record.path for candidate in group])
     for candidate, from_name in zip(group, from_names, strict=True):
-        stated = candidate.record.stated_rank
-        candidate.rank = from_name if stated is None else stated
+        claims = (candidate.source.rank, candidate.record.stated_rank, from_name)
+        candidate.rank = next((rank for rank in claims if rank is not None), None)
 
 
 def _name(origin: PurePath, origins: dict[str, str]) -> str:

@@ -89,8 +89,7 @@ class Catalog:
         """Return an up-to-date catalog, which for a read-only warehouse lies elsewhere."""
         if self.refresh():
             return self.root / layout.CATALOG
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracewh"
-        path = cache / "catalogs" / self._stamp[:16] / layout.CATALOG
+        path = layout.cache_folder() / "catalogs" / self._stamp[:16] / layout.CATALOG
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as folder:

@@ -46,6 +46,12 @@ def resolve(path: str | os.PathLike[str]) -> Path:
     return root
 
 
+def cache_folder() -> Path:
+    if chosen := os.environ.get("TRACEWH_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracewh"
+
+
 def is_warehouse(root: Path) -> bool:
     """Whether `root` is a warehouse. One that this version cannot read is an error."""
     marker = root / MARKER

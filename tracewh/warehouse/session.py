@@ -35,8 +35,10 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 
 class Session:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, events_where: str | None = None) -> None:
+        """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
+        self._events_where = events_where
         self._database = connect()
         self._kept: dict[str, tuple[object, pa.Table]] = {}
 
@@ -121,6 +123,8 @@ class Session:
             # One long string is parsed much faster than a list of a thousand.
             listed = tables.literal(tables.no_glob("\n".join(paths)))
             select = tables.over_files(table, f"string_split({listed}, '\n')" if paths else None)
+            if table == "events" and self._events_where:
+                select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))
         runs = {key.run for key in snapshot}
         one = "rank" if len(snapshot) == 1 else "run" if len(runs) == 1 else None

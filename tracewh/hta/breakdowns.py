@@ -1,0 +1,5 @@
+from tracewh.hta.trace import Trace
+
+
+class Breakdowns:
+    t: Trace
