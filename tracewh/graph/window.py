@@ -27,6 +27,10 @@ _MATCHES = """
 """
 
 
+class NoSuchAnnotation(TracewhError):
+    """No host event has the text in its name."""
+
+
 class Window(NamedTuple):
     start_ns: int
     # Where the chosen annotations end, and where the device work launched by then does.
@@ -44,7 +48,9 @@ def choose(query: Query, annotation: str | None, instance: Instance) -> pa.Table
         return None
     matches = query(_MATCHES, [annotation])
     if not (count := matches.num_rows):
-        raise TracewhError(f"No host event has {annotation!r} in its name. {_what_exists(query)}")
+        raise NoSuchAnnotation(
+            f"No host event has {annotation!r} in its name. {_what_exists(query)}"
+        )
     if not 0 <= first <= last < count:
         found = "once: instance 0" if count == 1 else f"{count:,} times: instances 0 to {count - 1}"
         raise TracewhError(f"There is no instance {instance}. {annotation!r} occurs {found}.")

@@ -1,5 +1,68 @@
+"""The critical-path methods of `TraceAnalysis`."""
+
+import logging
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tracewh.errors import TracewhError
 from tracewh.hta.trace import Trace
+
+if TYPE_CHECKING:
+    from tracewh.hta.analyzers.critical_path_analysis import CPGraph
+
+_log = logging.getLogger("tracewh")
 
 
 class Paths:
     t: Trace
+
+    def critical_path_analysis(
+        self,
+        rank: int,
+        annotation: str,
+        instance_id: int | tuple[int, int] | None,
+        data_load_events: Iterable[str] | None = None,
+    ) -> "tuple[CPGraph, bool] | None":
+        """Find the critical path of a window. Return None if no name holds `annotation`.
+
+        `annotation=""` is the whole trace. `instance_id` counts from 0, or is an inclusive pair;
+        the last step can be chosen too. Host time inside events that match a regular expression
+        of `data_load_events` is classed `data_loading`.
+        """
+        from tracewh.graph.window import NoSuchAnnotation
+        from tracewh.hta.analyzers.critical_path_analysis import CPGraph
+
+        t, instance = self.t, instance_id if annotation else None
+        try:
+            path = t.warehouse.critical_path(t.run, t.chosen(rank)[0], annotation, instance)
+        except NoSuchAnnotation as error:
+            _log.warning("%s", error)
+            return None
+        return CPGraph(path, t, data_load_events), True
+
+    def overlay_critical_path_analysis(
+        self,
+        rank: int,
+        critical_path_graph: "CPGraph",
+        output_dir: str | os.PathLike[str],
+        only_show_critical_events: bool = True,
+        show_all_edges: bool = False,
+    ) -> str:
+        """Write the trace with the path drawn on it, for Perfetto, and return the file's path."""
+        from tracewh.hta.analyzers.critical_path_analysis import CPGraph
+        from tracewh.hta.analyzers.overlay import write
+
+        graph, rank = critical_path_graph, self.t.chosen(rank)[0]
+        if not isinstance(graph, CPGraph):
+            raise TracewhError(
+                "critical_path_graph is the first of the pair that critical_path_analysis returns."
+            )
+        if graph.rank != rank:
+            raise TracewhError(f"The graph is of rank {graph.rank}, not of rank {rank}.")
+        name = Path(graph.t.trace_files[rank]).name
+        suffix = "" if name.endswith((".json", ".gz")) else ".json"
+        file = Path(output_dir).expanduser() / f"overlaid_critical_path_{name}{suffix}"
+        write(graph, file, only_show_critical_events, show_all_edges)
+        return str(file)

@@ -1,0 +1,1 @@
+"""The module paths under `hta.analyzers` that notebooks import from."""

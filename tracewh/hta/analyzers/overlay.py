@@ -1,0 +1,43 @@
+"""A `CPGraph`'s overlay: tracewh's own, with HTA's edge types."""
+
+import os
+from copy import copy
+from pathlib import Path
+
+import pyarrow as pa
+
+from tracewh.graph.model import Edge
+from tracewh.graph.path import StrPath
+from tracewh.graph.saving import Origin
+from tracewh.hta.analyzers.critical_path_analysis import EDGE_TYPES, CPEdgeType, CPGraph
+
+
+def write(graph: CPGraph, file: Path, only_critical: bool, all_edges: bool) -> None:
+    path = graph.path
+
+    def draw(file: StrPath, origin: Origin, events: pa.Table, edges: pa.Table, only: bool) -> None:
+        marks = [
+            event in graph.critical_path_events_set for event in events["event_id"].to_pylist()
+        ]
+        events = events.drop_columns("critical").append_column(
+            "critical", pa.array(marks, pa.bool_())
+        )
+        path._draw(file, origin, events, _typed(edges), only)
+
+    restyled = copy(path)
+    restyled._draw = draw
+    restyled.overlay(file, only_critical, all_edges)
+
+
+def _typed(edges: pa.Table) -> pa.Table:
+    types = [EDGE_TYPES[Edge[kind]].value for kind in edges["kind"].to_pylist()]
+    edges = edges.drop_columns("kind").append_column("kind", pa.array(types, pa.string()))
+    if os.environ.get("CRITICAL_PATH_SHOW_ZERO_WEIGHT_LAUNCH_EDGE") == "1":
+        return edges
+    shown = [
+        row["critical"]
+        or row["weight_ns"] > 0
+        or row["kind"] != CPEdgeType.KERNEL_LAUNCH_DELAY.value
+        for row in edges.select(["critical", "weight_ns", "kind"]).to_pylist()
+    ]
+    return edges.filter(pa.array(shown, pa.bool_()))
