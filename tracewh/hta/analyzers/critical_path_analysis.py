@@ -134,7 +134,8 @@ class CPGraph(networkx.DiGraph):  # type: ignore[type-arg]
             raise TracewhError("Edges were added or removed. Only their weights can be edited.")
         weights = (self.path._services / 1000).tolist()
         edits: dict[int, int] = {}
-        for u, v, weight in self.edges(data="weight"):
+        for u, v in self._pairs:
+            weight = self.edges[u, v].get("weight")
             if weight == weights[v]:
                 continue
             if not isinstance(weight, Real) or not 0 <= float(weight) <= 1e12:
