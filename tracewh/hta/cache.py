@@ -46,7 +46,8 @@ def _key(files: Sequence[Path], ranks: Sequence[int] | None) -> str:
     from tracewh.readers.trace import READER_VERSION
 
     # Where no rank is given, a file's name may be what states it.
-    key = xxhash.xxh3_128(repr((READER_VERSION, ranks or [file.name for file in files])).encode())
+    claims: Sequence[object] = [file.name for file in files] if ranks is None else ranks
+    key = xxhash.xxh3_128(repr((READER_VERSION, claims)).encode())
     for file in files:
         try:
             with file.open("rb") as stream:

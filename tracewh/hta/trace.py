@@ -41,7 +41,8 @@ class Trace:
         self.run = cache.RUN
         # HTA's times count from the earliest event of all ranks.
         self.start_ns: int = self.warehouse._query(
-            "SELECT coalesce(min(start_ns), 0) FROM ranks", run=self.run
+            "SELECT coalesce(least(min(start_ns), (SELECT min(ts_ns) FROM frames)), 0) FROM ranks",
+            run=self.run,
         )[0][0].as_py()
         kept = None if include_last_profiler_step else self._before_last_step()
         self.session = Session(self.warehouse.path, kept)
@@ -71,7 +72,7 @@ class Trace:
         cases = " ".join(
             f"WHEN {cut['rank']} THEN if({_LAUNCHED}, "
             f"step <> {cut['last_step']} OR event_id IN ({','.join(map(str, cut['ids'] or [-1]))}), "
-            f"kind IN ('gpu_annotation', 'metadata') OR ts_ns < {cut['cut_ns']})"
+            f"kind = 'metadata' OR ts_ns < {cut['cut_ns']})"
             for cut in cuts
         )
         return f"CASE rank {cases} ELSE true END" if cuts else None
