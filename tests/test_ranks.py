@@ -136,7 +136,8 @@ def test_sampled_ranks_are_matched_by_their_ends(reference):
 def test_bytes_and_bandwidth_of_single_ranks(reference, trace, expected):
     db = reference(f"traces/public/{trace}")
     query = """SELECT operation, group_size, sum(calls), sum(calls * bytes), sum(total_ns),
-        round(sum(bus_gb_per_s * total_ns) / sum(total_ns), 3) FROM collective_summary GROUP BY ALL"""
+        round(sum(bus_gb_per_s * total_ns) / sum(total_ns), 3)
+        FROM collective_summary GROUP BY ALL"""
 
     assert set(rows(db, query)) == expected
     assert value(db, "SELECT count(wait_ns) FROM collectives") == 0

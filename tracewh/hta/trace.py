@@ -71,7 +71,8 @@ class Trace:
         ).to_pylist()
         cases = " ".join(
             f"WHEN {cut['rank']} THEN if({_LAUNCHED}, "
-            f"step <> {cut['last_step']} OR event_id IN ({','.join(map(str, cut['ids'] or [-1]))}), "
+            f"step <> {cut['last_step']} "
+            f"OR event_id IN ({','.join(map(str, cut['ids'] or [-1]))}), "
             f"kind = 'metadata' OR ts_ns < {cut['cut_ns']})"
             for cut in cuts
         )

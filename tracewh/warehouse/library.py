@@ -53,7 +53,7 @@ class SqlFile:
 
     @cached_property
     def uses(self) -> list[str]:
-        """The words that may name other views. Our own sentences mention views without using them."""
+        """The words that may name other views. Our own sentences only mention views."""
         code = _COMMENT_OR_TEXT.sub(lambda text: text[0] * (" " not in text[0]), self.code)
         return sorted(words(code if self.is_builtin else self.code))
 
