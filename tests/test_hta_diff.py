@@ -2,7 +2,7 @@ import pytest
 
 pytest.importorskip("pandas", reason="tracewh.hta needs pandas")
 
-from tests.traces import call, kernel, op, step, write_trace
+from tests.traces import call, frame, kernel, op, step, write_trace
 from tracewh.errors import TracewhError
 from tracewh.hta.trace_diff import DeviceType, LabeledTrace, TraceDiff
 
@@ -59,3 +59,12 @@ def test_no_steps_and_no_gpu(tmp_path):
     folder = write_trace(tmp_path / "a.json", [op("a", 1, 2)]).parent
     assert TraceDiff.ops_diff(folder, folder)["unchanged"] == ["a"]
     assert TraceDiff.compare_traces(folder, folder, device_type=DeviceType.GPU).shape == (0, 7)
+
+
+def test_frames_device_annotations_and_sync_records_count(tmp_path):
+    entries = [step(1, 10, 90), frame("inside", 20, 5), frame("after", 200, 5), call(50, 1, 1)]
+    entries += [kernel("drawn", 60, 2, cat="gpu_user_annotation")]
+    entries += [kernel("Stream Sync", 50, 1, 1, cat="cuda_sync")]
+    folder = write_trace(tmp_path / "a.json", entries).parent
+    names = TraceDiff.compare_traces(folder, folder, use_short_name=True).index
+    assert set(names) == {"ProfilerStep#1", "Stream Sync", "cudaLaunchKernel", "drawn", "inside"}

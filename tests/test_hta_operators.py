@@ -115,3 +115,10 @@ def test_no_gpu_steps_or_rank_zero(tmp_path):
     assert analyzer.get_frequent_cuda_kernel_sequences("aten", tmp_path).shape == (0, 4)
     assert analyzer.get_potential_stragglers() == []
     assert analyzer.get_cupti_counter_data_with_operators()[0].empty
+
+
+def test_backward_thread_is_not_shallower_than_the_step(tmp_path):
+    backward = [op("aten::view", 400, 1, tid=11), op("autograd::engine", 410, 5, tid=11)]
+    analyzer = load(tmp_path, [step(1, 50, 500), *MODEL, *backward])
+    found = analyzer.get_frequent_cuda_kernel_sequences("aten::", tmp_path / "out")
+    assert found["count"].tolist() == [2]
