@@ -123,3 +123,10 @@ def test_the_stragglers_gain_is_a_replay_across_ranks(examples, tmp_path):
 
     assert (first.name, first.rank) == ("straggler", 1)
     assert first.gain_ns == pytest.approx(25_698_184 - 23_765_890, rel=0.06)
+
+
+def test_a_gain_is_a_steps_share_of_a_window_with_queued_work(reference):
+    [first] = top(reference("traces/public/mi300_resnet_checkpoint"), limit=1)
+
+    step_ns = 100 * first.cost_ns / first.pct
+    assert 0.3 * step_ns < first.gain_ns < 0.5 * step_ns

@@ -86,6 +86,16 @@ FAULTS = [
         WHERE child.depth > parent.depth AND child.op ^@ 'aten::' AND parent.op ^@ 'aten::'""",
         ["get_aten_op_kernels_and_delay"],
     ),
+    (
+        "work on stream 0 is under no op",
+        "gpu_events WHERE stream = 0",
+        ["get_frequent_cuda_kernel_sequences"],
+    ),
+    (
+        "a late rank's short kernel is passed over",
+        "late_starts WHERE 100 * dur_ns < (SELECT avg(dur_ns) FROM steps)",
+        ["get_potential_stragglers"],
+    ),
     ("MTIA's copies are missed", "events WHERE name = 'dma_request'", ["get_memory_bw_summary"]),
 ]
 

@@ -17,8 +17,6 @@ function findings(block) {
   const period = block.period === "step" ? "a step" : "the trace";
   return element("div", "", ...block.findings.map((each) => {
     const gain = each.gain_ns > 0 ? duration(each.gain_ns) : "none";
-    // A replay runs until the device is done, which can be several steps after the host is.
-    const backlog = each.gain_ns * each.pct > 100 * each.cost_ns ? ", counting work queued by earlier steps" : "";
     return element("article", "finding",
       element("div", "cost", element("small", "", "costs"), element("b", "", duration(each.cost_ns)),
         element("small", "", `${percent(each.pct)} of ${period}`)),
@@ -27,7 +25,7 @@ function findings(block) {
         element("p", "", ...prose(each.evidence ?? "")),
         element("p", "advice", ...prose(each.advice ?? "")),
         each.gain_ns == null ? null : element("p", each.gain_ns > 0 ? "gain" : "note",
-          `Predicted gain from ${each.what_if}: ${gain}${backlog}.`)));
+          `Predicted gain from ${each.what_if}: ${gain}.`)));
   }));
 }
 
