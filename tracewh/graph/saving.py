@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tracewh import drafts
 from tracewh.errors import TracewhError
 from tracewh.graph.model import Bound, Edge, Edges, Events, Graph, Nodes
 from tracewh.nesting import NONE
@@ -36,15 +37,10 @@ def save(file: str | os.PathLike[str], graph: Graph, origin: Origin) -> None:
     for part in _PARTS:
         arrays |= {f"{part}.{key}": array for key, array in getattr(graph, part)._asdict().items()}
     path = Path(file).expanduser()
-    unfinished = path.parent / f".{path.name}.{os.getpid()}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with unfinished.open("wb") as stream:
-                np.savez_compressed(stream, allow_pickle=False, **arrays)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with drafts.replacing(path) as stream:
+            np.savez_compressed(stream, allow_pickle=False, **arrays)
     except OSError as error:
         raise TracewhError(f"Cannot write {file}: {error.strerror}.") from error
 

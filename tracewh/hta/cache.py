@@ -10,10 +10,9 @@ from pathlib import Path
 
 import xxhash
 
-from tracewh import api
+from tracewh import api, drafts
 from tracewh.errors import TracewhError
 from tracewh.warehouse import layout
-from tracewh.warehouse.staging import new_id
 
 RUN = "trace"
 DEFAULT_LIMIT_GB = 20
@@ -71,9 +70,8 @@ def _ingest(files: Sequence[Path], ranks: Sequence[int] | None, root: Path) -> l
             _log.warning(
                 "%s", outcome.error or f"{outcome.source} repeats a rank, so it is unused."
             )
-    unfinished = root / f".{new_id()}"
-    unfinished.write_text(json.dumps(places))
-    unfinished.replace(root / _INDEX)
+    with drafts.replacing(root / _INDEX) as index:
+        index.write(json.dumps(places).encode())
     return places
 
 

@@ -2,9 +2,8 @@
 
 import json
 import os
-import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from isal import igzip
 
+from tracewh import drafts
 from tracewh.errors import TracewhError
 
 # `Session.query`.
@@ -270,20 +270,15 @@ def _replacing(file: str | os.PathLike[str]) -> Iterator[Callable[[bytes | memor
     path = Path(os.path.expanduser(name))
     if "\0" in name or name.endswith(os.sep) or os.path.isdir(path):
         raise TracewhError(f"{name!r} cannot name a file. Give a name such as trace.json.gz.")
-    temporary = path.with_name(f".tracewh-{secrets.token_hex(8)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as plain:
+        with drafts.replacing(path) as plain:
             if path.name.endswith(".gz"):
                 with igzip.IGzipFile("", "wb", 1, plain, mtime=0) as packed:  # type: ignore[no-untyped-call]
                     yield packed.write
             else:
                 yield plain.write
-        temporary.replace(path)
     except OSError as error:
         is_in_file = isinstance(error, FileExistsError | NotADirectoryError)
         reason = "part of its path is not a folder" if is_in_file else error.strerror
         raise TracewhError(f"{path} cannot be written: {reason}. Choose another place.") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()

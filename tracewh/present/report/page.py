@@ -6,14 +6,14 @@ import html
 import json
 import math
 import os
-import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from tracewh import drafts
 from tracewh.errors import TracewhError
 from tracewh.present.report.section import Section
 
@@ -74,13 +74,8 @@ def writing(file: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(os.path.expanduser(file)))
     if target.exists() and not target.is_file():
         raise TracewhError(f"Cannot write {file}: it is not a regular file.")
-    draft = target.with_name(f".tracewh-{secrets.token_hex(4)}.tmp")
     try:
-        with open(draft, "wb") as out:
+        with drafts.replacing(target) as out:
             yield out
-        os.replace(draft, target)
     except OSError as error:
         raise TracewhError(f"Cannot write {file}: {error.strerror}.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
