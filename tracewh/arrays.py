@@ -51,6 +51,12 @@ def with_validity(array: pa.Array, valid: Mask) -> pa.Array:
     return pa.Array.from_buffers(array.type, len(array), buffers, offset=array.offset)
 
 
+def strings(data: NDArray[np.uint8], bounds: Ints) -> pa.Array:
+    """Return the text between each two bounds, without a copy, and without checking it."""
+    buffers = [None, pa.py_buffer(bounds.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
+
+
 def lookup(column: pa.Array, function: Callable[[Any], int]) -> Ints:
     """Apply `function` to each row of a dictionary column, calling it once per distinct value."""
     table = np.array([*map(function, column.dictionary.to_pylist()), function(None)], np.int64)

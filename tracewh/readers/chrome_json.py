@@ -19,7 +19,7 @@ from tracewh.readers.parse import NotValid
 from tracewh.readers.parts import Part
 from tracewh.readers.trace import Facts
 
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
 # A first plane, with its length and then its id or name. In JSON those bytes cannot occur.
 _XSPACE = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f][\x08\x12]")
 # A trace keeps its first chunks in memory, so that a small one never touches the disk.

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -27,15 +28,16 @@ class NotValid(Exception):
 
 
 def run(query: str, table: pa.Table) -> pa.Table:
-    """Run a query over `input`. A one-thread connection a worker is faster than a shared one."""
+    """Run a query over `input`. A one-thread connection a worker is faster than a shared one.
+
+    Parsing, optimising and registering would each take longer than a small chunk does.
+    """
     if not hasattr(_local, "connection"):
         _local.connection = duckdb.connect(config={"threads": 1, "temp_directory": ""})
-    connection = _local.connection
-    connection.register("input", table)
-    try:
-        return connection.sql(query).to_arrow_table()
-    finally:
-        connection.unregister("input")
+        _local.connection.execute("PRAGMA disable_optimizer")
+        _local.statements = cache(_local.connection.extract_statements)
+    input = table  # noqa: F841  DuckDB finds it by its name.
+    return _local.connection.sql(_local.statements(query)[0]).to_arrow_table()
 
 
 def _as_input(text: bytes) -> pa.Table:

@@ -1,0 +1,144 @@
+"""Guess, on whole arrays, where the entries of a chunk end and where its members' numbers lie."""
+
+import numpy as np
+
+from tracewh.arrays import Ints, Mask
+
+_BRACES = np.zeros(256, np.int32)
+_BRACES[[ord("{"), ord("}")]] = 1, -1
+# What is scanned at once stays in the processor's cache.
+_BLOCK = 1 << 18
+# A longer number may not fit a BIGINT.
+_MAX_DIGITS = 18
+# Short numbers, such as a stream or a count of registers, recur. They cost less as part of a shape.
+_MIN_DIGITS = 4
+# Item n keeps the values of a word's last n digits.
+_LAST_DIGITS = np.array([0x0F0F0F0F0F0F0F0F >> 8 * (8 - n) << 8 * (8 - n) for n in range(9)], "u8")
+# Each step joins neighbours within a word: digits to pairs, pairs to fours, and those to one.
+_JOIN_DIGITS = (
+    (10 << 8 | 1, 8, 0x00FF00FF00FF00FF),
+    (100 << 16 | 1, 16, 0x0000FFFF0000FFFF),
+    (10_000 << 32 | 1, 32, 0xFFFFFFFF),
+)
+
+
+def entry_ends(data: np.ndarray) -> Ints:
+    """Return the commas that follow an outermost object, as if strings held no odd brace."""
+    at = np.flatnonzero(data[:-1].view(np.int8) >= ord("{"))
+    ends = at[np.cumsum(_BRACES.take(data.take(at)), dtype=np.int32) == 0] + 1
+    return np.compress(data.take(ends) == ord(","), ends)
+
+
+class Numbers:
+    """The numbers that follow a key, without their sign, where JSON has one way to write them.
+
+    Those are integers and, for `ts` and `dur`, up to three decimals. `pid` and `tid` are left out,
+    as they hardly vary. Number i has its digits from `start[i]`, and its decimals up to `stop[i]`.
+    """
+
+    def __init__(self, data: np.ndarray) -> None:
+        self._data = data
+        colon = self._scan(data)
+        # The end of the key, its quote, the colon and the next two bytes.
+        words = _words(data, np.uint64)[colon - 5]
+        window, key = words.view(np.uint8).reshape(-1, 8), (words >> 8).astype(np.uint32)
+        is_blank = window[:, 6] == ord(" ")
+        is_negative = np.where(is_blank, window[:, 7], window[:, 6]) == ord("-")
+        start = colon + (is_blank.view(np.uint8) + is_negative + 1)
+        digits = self._digits_from(start)
+        is_time = (key == _word(b'"ts"')) | (key == _word(b'dur"'))
+        keep = (digits >= _MIN_DIGITS) | (is_time & (digits > 0))
+        keep &= (digits <= _MAX_DIGITS) & (key != _word(b'pid"')) & (key != _word(b'tid"'))
+        keep &= (window[:, 4] == ord('"')) & (window[:, 3] != ord("\\"))
+        keep &= (data.take(start) != ord("0")) | ((digits == 1) & ~is_negative)
+        kept = np.flatnonzero(keep)
+        start = start.take(kept)
+        end = stop = start + digits.take(kept)
+
+        after = data.take(end)
+        is_time = is_time.take(kept) & (after == ord("."))
+        self.has_fractions = bool(is_time.any())
+        if self.has_fractions:
+            times = np.flatnonzero(is_time)
+            decimals = self._digits_from(end.take(times) + 1)
+            stop = end.copy()
+            stop[times] += (decimals + 1) * ((decimals > 0) & (decimals <= 3))
+            after = data.take(stop)
+        if not (keep := _ends_a_number(after)).all():
+            start, end, stop = start[keep], end[keep], stop[keep]
+        self.start, self._end, self.stop = start, end, stop
+        self.bounds = between(start, end, len(data))
+
+    def _scan(self, data: np.ndarray) -> Ints:
+        """Note which bytes are digits, and return the colons that have one within three bytes."""
+        self._digit_bits = np.zeros(len(data) // 8 + 16, np.uint8)
+        colons = []
+        for first in range(0, len(data), _BLOCK):
+            block = data[first : first + _BLOCK + 3]
+            is_digit = block - ord("0") < 10
+            bits = np.packbits(is_digit[:_BLOCK], bitorder="little")
+            self._digit_bits[first // 8 : first // 8 + len(bits)] = bits
+            near = is_digit[1:-2] | is_digit[2:-1]
+            near |= is_digit[3:]
+            near &= block[:-3] == ord(":")
+            colons.append(np.flatnonzero(near) + first)
+        colon = np.concatenate(colons)
+        return colon[np.searchsorted(colon, 7) :]
+
+    def _digits_from(self, start: Ints) -> Ints:
+        """Count the digits in a row at each place, up to at least 25."""
+        bits = _words(self._digit_bits, np.uint32)[start >> 3] >> (start.astype(np.uint8) & 7)
+        count: Ints = np.bitwise_count(bits & ~(bits + 1))
+        return count
+
+    def whole(self, which: Ints) -> Ints:
+        """Read the digits before the point, eight at a time."""
+        end = self._end.take(which)
+        left = end - self.start.take(which)
+        total = np.zeros(len(which), np.uint64)
+        for group in range(0, int(left.max()), 8):
+            # A word may begin before the data does, but then none of it is kept.
+            word = _words(self._data, np.uint64)[end - (group + 8)]
+            word &= _LAST_DIGITS.take(left - group, mode="clip")
+            for factor, shift, keep in _JOIN_DIGITS:
+                word *= factor
+                word >>= shift
+                word &= keep
+            total += word * 10**group
+        return total.view(np.int64)
+
+    def decimals(self, which: Ints) -> Ints:
+        count: Ints = np.maximum(self.stop.take(which) - self._end.take(which) - 1, 0)
+        return count
+
+    def thousandths(self, which: Ints) -> Ints | int:
+        if not self.has_fractions:
+            return 0
+        point, decimals = self._end.take(which), self.decimals(which)
+        total = np.zeros(len(which), np.int64)
+        for place in (1, 2, 3):
+            digit = self._data.take(point + place, mode="clip") - ord("0")
+            total = total * 10 + digit * (decimals >= place)
+        return total
+
+
+def between(starts: Ints, ends: Ints, size: int) -> Ints:
+    """Return bounds that cut `size` bytes in pieces, of which the odd ones are the given spans."""
+    bounds = np.empty(2 * len(starts) + 2, np.int32)
+    bounds[0], bounds[1:-1:2], bounds[2:-1:2], bounds[-1] = 0, starts, ends, size
+    return bounds
+
+
+def _ends_a_number(byte: np.ndarray) -> Mask:
+    ends: Mask = (byte == ord(",")) | (byte == ord("}")) | (byte <= ord(" "))
+    return ends
+
+
+def _word(text: bytes) -> int:
+    return int.from_bytes(text, "little")
+
+
+def _words(data: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
+    """View the bytes so that item i is the little-endian word that starts at byte i."""
+    word = np.dtype(dtype).newbyteorder("<")
+    return np.ndarray(max(len(data) - word.itemsize + 1, 0), word, data, strides=1)
