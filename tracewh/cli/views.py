@@ -16,14 +16,25 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("name", required=False)
+@click.option(
+    "--dialect",
+    type=click.Choice(["spark"]),
+    help="Print a script that defines them in this engine's SQL, over the same Parquet.",
+)
 @format_option
 @warehouse_option
-def views(name: str | None, format: str, warehouse: str) -> None:
+def views(name: str | None, dialect: str | None, format: str, warehouse: str) -> None:
     """List the tables and views, or explain the columns of one."""
+    if dialect is not None:
+        if format != "table":
+            raise click.UsageError("--dialect prints SQL, so it takes no --format.")
+        _print_spark_script(warehouse, name)
+        return
+
     from tracewh.present import reference
 
     # Reading what can be asked should not have to wait for a first ingest.
-    has_warehouse = os.path.exists(warehouse)
+    has_warehouse = warehouse.startswith("s3://") or os.path.exists(warehouse)
     table = tracewh.open(warehouse).views() if has_warehouse else reference.builtin_views()
     if name is not None:
         table = _only(table, name)
@@ -34,6 +45,14 @@ def views(name: str | None, format: str, warehouse: str) -> None:
     else:
         print_lines(reference.overview_lines(table, prose_width()))
         print_lines(["`tracewh views NAME` gives the meaning of each column."])
+
+
+def _print_spark_script(warehouse: str, name: str | None) -> None:
+    from tracewh.spark.script import script
+    from tracewh.warehouse.library import Library
+
+    root = tracewh.open(warehouse).path
+    print_lines([script(str(root), Library(root), name)])
 
 
 def _only(table: "pa.Table", name: str) -> "pa.Table":
