@@ -11,8 +11,11 @@ from tracewh.errors import TracewhError
 from tracewh.warehouse import analyses, commits, layout, messages, overview, requirements
 from tracewh.warehouse.catalog import Catalog
 from tracewh.warehouse.library import Library
+from tracewh.warehouse.s3 import address
+from tracewh.warehouse.s3.address import S3Path
 from tracewh.warehouse.schema import TABLES
 from tracewh.warehouse.session import Params, Session
+from tracewh.warehouse.store import store_of
 from tracewh.warehouse.tables import identifier
 
 if TYPE_CHECKING:
@@ -23,13 +26,15 @@ if TYPE_CHECKING:
     from tracewh.loading.outcome import Outcome
 
 StrPath = str | os.PathLike[str]
+# On disk, or at an s3:// address.
+Place = StrPath | S3Path
 _log = logging.getLogger("tracewh")
 
 
 class Warehouse:
     """An open warehouse. Each call sees what is committed at that moment."""
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: Place) -> None:
         self.path = layout.resolve(path)
         if not layout.is_warehouse(self.path):
             raise TracewhError(
@@ -165,14 +170,14 @@ class Warehouse:
         """Remove a run and its analyses. The trace files that it came from are not touched."""
         run = str(run)
         # A drop that was interrupted after its last commit has only leftovers to remove.
-        if not any(os.path.exists(self.path / table / layout.run_folder(run)) for table in TABLES):
+        store = self._session.store
+        if not store.has_files(run):
             self._ranks(run, None)
         with commits.write_errors(self.path):
-            commits.clear_leftovers(self.path)
-            with commits.changing(self.path):
-                analyses.drop(self.path, run)
-                for key in layout.committed(self.path, run):
-                    commits.drop(self.path, key)
+            store.clear_leftovers()
+            with store.changing() as writer:
+                analyses.drop(self.path, writer, run)
+                writer.drop(store.committed(run))
 
     def _query(
         self, query: str, params: Params = None, run: str | None = None, rank: int | None = None
@@ -196,10 +201,10 @@ class Warehouse:
 
     def _ranks(self, run: str | None, rank: int | None) -> list[layout.RankKey]:
         """Return the ranks that match. Asking for some that do not exist is an error."""
-        keys = layout.committed(self.path, run, rank)
+        keys = self._session.store.committed(run, rank)
         if keys or (run is None and rank is None):
             return keys
-        everything = layout.committed(self.path)
+        everything = self._session.store.committed()
         runs = sorted({key.run for key in everything})
         if run is not None and run not in runs:
             held = f"The runs are: {messages.listing(runs)}." if runs else "The warehouse is empty."
@@ -208,7 +213,7 @@ class Warehouse:
         raise TracewhError(f"There is no rank {rank}. The ranks are: {messages.listing(ranks)}.")
 
 
-def open(path: StrPath = "warehouse") -> Warehouse:
+def open(path: Place = "warehouse") -> Warehouse:
     """Open an existing warehouse."""
     return Warehouse(path)
 
@@ -222,6 +227,8 @@ def load_critical_path(file: StrPath) -> "CriticalPath":
 
 def _spare_sources(session: Session, file: StrPath) -> None:
     """A trace often cannot be recorded again, so no output may take its place."""
+    if address.parse(file):
+        raise TracewhError(f"Cannot write {file}: give a local file, and upload that.")
     target = os.path.realpath(os.path.expanduser(file))
     if os.path.exists(target):
         sources = session.query("SELECT source FROM ranks")["source"].to_pylist()
@@ -240,8 +247,8 @@ def _draw_overlay(
 ) -> None:
     from tracewh.present.overlay import write_overlay
 
-    root = Path(origin.warehouse)
-    held = layout.snapshot(root, origin.run)
+    root = address.parse(origin.warehouse) or Path(origin.warehouse)
+    held = store_of(root).snapshot(origin.run)
     if [held.get(layout.RankKey(origin.run, rank)) for rank in origin.ranks] != origin.ingest_ids:
         raise TracewhError(
             f"An overlay needs the path's trace, and {root} no longer holds it. "
@@ -262,8 +269,8 @@ def _draw_overlay(
 
 
 def ingest(
-    paths: StrPath | Iterable[StrPath],
-    warehouse: StrPath = "warehouse",
+    paths: Place | Iterable[Place],
+    warehouse: Place = "warehouse",
     run: str | None = None,
     skip_debug: bool = False,
     replace: bool = False,
@@ -286,8 +293,8 @@ def ingest(
 
 
 def ingest_files(
-    paths: StrPath | Iterable[StrPath],
-    warehouse: StrPath,
+    paths: Place | Iterable[Place],
+    warehouse: Place,
     *,
     run: str | None = None,
     skip_debug: bool = False,
@@ -302,7 +309,7 @@ def ingest_files(
     if jobs is not None and jobs < 1:
         raise TracewhError(f"jobs must be at least 1, not {jobs}.")
     return ingest(
-        [paths] if isinstance(paths, str | os.PathLike) else list(paths),
+        [paths] if isinstance(paths, str | os.PathLike | S3Path) else list(paths),
         layout.resolve(warehouse),
         run=None if run is None else str(run),
         skip_debug=bool(skip_debug),

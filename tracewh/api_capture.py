@@ -11,14 +11,14 @@ from tracewh.clients import logdir as layout
 from tracewh.errors import TracewhError
 
 if TYPE_CHECKING:
-    from tracewh.api import StrPath, Warehouse
+    from tracewh.api import Place, StrPath, Warehouse
 
 _log = logging.getLogger("tracewh")
 
 
 def capture(
     hosts: str | Iterable[str],
-    warehouse: "StrPath" = "warehouse",
+    warehouse: "Place" = "warehouse",
     *,
     duration_ms: int = 2000,
     delay_ms: int = 0,

@@ -11,10 +11,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from tracewh.api import StrPath, Warehouse, ingest_files
+from tracewh.api import Place, StrPath, Warehouse, ingest_files
 from tracewh.clients import torch_profiler
 from tracewh.errors import TracewhError
 from tracewh.warehouse import layout
+from tracewh.warehouse.store import store_of
 
 _log = logging.getLogger("tracewh")
 
@@ -24,7 +25,7 @@ class Profile:
 
     def __init__(
         self,
-        warehouse: Path,
+        warehouse: layout.Root,
         name: str,
         schedule: tuple[int, int, int | None],
         trace_dir: Path | None,
@@ -87,7 +88,7 @@ class Profile:
 
     def _choose_run(self) -> str:
         """Take a name of its own, so that no rank joins the run of an earlier job."""
-        held = layout.committed(self._root) if layout.is_warehouse(self._root) else []
+        held = store_of(self._root).committed() if layout.is_warehouse(self._root) else []
         taken = {key.run for key in held}
         names = chain([self._name], (f"{self._name}.{number}" for number in count(2)))
         free = next(name for name in names if name not in taken)
@@ -137,7 +138,7 @@ class Profile:
 
 
 def profile(
-    warehouse: StrPath | Warehouse = "warehouse",
+    warehouse: Place | Warehouse = "warehouse",
     run: str | None = None,
     *,
     wait: int = 0,

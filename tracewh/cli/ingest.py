@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @ingest_options
 @warehouse_option
 def ingest(paths: Sequence[str], warehouse: str, **options: Any) -> None:
-    """Load trace files, folders or globs.
+    """Load trace files, folders or globs, on disk or at s3://.
 
     What the warehouse already holds is skipped. If a file is refused, the others still load, and
     the exit status is 1.

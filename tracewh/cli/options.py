@@ -35,7 +35,7 @@ warehouse_option = click.option(
     "--warehouse",
     metavar="DIR",
     callback=_resolve_warehouse,
-    help="The warehouse.  [default: $TRACEWH_WAREHOUSE, else ./warehouse]",
+    help="A folder or s3:// address.  [default: $TRACEWH_WAREHOUSE, else ./warehouse]",
 )
 
 format_option = click.option(

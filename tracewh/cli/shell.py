@@ -21,8 +21,17 @@ def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
 
     Arguments after `--` go to DuckDB, as in: tracewh shell -- -csv -c "FROM steps"
     """
-    catalog = os.path.abspath(tracewh.open(warehouse).catalog)
-    program = _duckdb_program()
+    from tracewh.warehouse.s3.address import S3Path
+
+    opened, program = tracewh.open(warehouse), _duckdb_program()
+    if isinstance(opened.path, S3Path):
+        from tracewh.warehouse.s3.shell import check_httpfs, start_up
+
+        check_httpfs(program)
+        first, env = start_up(opened.path)
+        duckdb_args = [*first, *duckdb_args]
+        os.environ.update(env)
+    catalog = os.path.abspath(opened.catalog)
     # Python ignores SIGPIPE, and a program that replaces it would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(program[0], [*program, "-readonly", catalog, *duckdb_args])

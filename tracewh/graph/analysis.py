@@ -7,7 +7,7 @@ from tracewh.graph import build, window
 from tracewh.graph.collectives import with_collectives
 from tracewh.graph.path import CriticalPath, Draw, of_graph
 from tracewh.graph.saving import Origin
-from tracewh.warehouse import layout, messages
+from tracewh.warehouse import messages
 from tracewh.warehouse.layout import RankKey
 from tracewh.warehouse.library import Library
 from tracewh.warehouse.session import Session
@@ -22,7 +22,7 @@ def critical_path(
 ) -> CriticalPath:
     """The keys are one rank, or all the ranks of a run."""
     run, library = keys[0].run, Library(session.root)
-    snapshot = layout.snapshot(session.root, run, keys[0].rank if len(keys) == 1 else None)
+    snapshot = session.store.snapshot(run, keys[0].rank if len(keys) == 1 else None)
     warnings: list[str] = []
     offsets_ns, members = {keys[0].rank: 0}, None
     if len(keys) > 1:

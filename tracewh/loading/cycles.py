@@ -8,7 +8,6 @@ from itertools import chain
 from tracewh.loading import runs
 from tracewh.loading.record import Record
 from tracewh.loading.runs import Candidate, Held, Job
-from tracewh.readers.content import digest_of
 from tracewh.warehouse.layout import RankKey
 
 
@@ -53,7 +52,7 @@ class _Planner:
     def place(self) -> Iterator[Placement]:
         new = defaultdict(list)
         in_time = sorted(
-            self._job.candidates, key=lambda c: (c.record.start_ns or 0, c.source.path)
+            self._job.candidates, key=lambda c: (c.record.start_ns or 0, c.record.path)
         )
         for candidate in in_time:
             new[candidate.rank or 0].append(candidate)
@@ -124,7 +123,7 @@ def _continues(candidate: Candidate, old: Record) -> bool:
     """Whether the candidate is the rest of a file that was cut short."""
     if not old.truncated or candidate.record.content_bytes <= old.content_bytes:
         return False
-    return digest_of(candidate.source.path, old.content_bytes) == old.content_hash
+    return candidate.source.digest(old.content_bytes) == old.content_hash
 
 
 def _likeness(new: Record, others: list[Record]) -> tuple[bool, bool, int] | None:

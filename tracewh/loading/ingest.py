@@ -1,31 +1,31 @@
 """Ingest files: stage several at once, then place and commit them under the lock."""
 
-import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import PurePath
 
 from tracewh.errors import BadTrace, NotATrace
 from tracewh.loading import cycles, file_names, runs
-from tracewh.loading.discovery import Source, discover, no_traces, printable
+from tracewh.loading.discovery import Given, Source, discover, no_traces, printable
 from tracewh.loading.outcome import Outcome
-from tracewh.loading.record import Record, held_in, stamp
+from tracewh.loading.record import Record, held_in
 from tracewh.loading.stage import Staged, stage
 from tracewh.readers.chrome_json import ReadOptions
-from tracewh.readers.content import digest_of
 from tracewh.warehouse import commits, layout
 from tracewh.warehouse.catalog import Catalog
-from tracewh.warehouse.staging import Staging
+from tracewh.warehouse.layout import Root
+from tracewh.warehouse.store import Scratch, Writer, store_of
 
 Progress = Callable[[int, int], None]
 
 
 def ingest(
-    paths: Sequence[str | os.PathLike[str]],
-    root: Path,
+    paths: Sequence[Given],
+    root: Root,
     *,
     run: str | None,
     skip_debug: bool,
@@ -43,9 +43,8 @@ def ingest(
     if run is not None:
         layout.check_run_name(run)
     with commits.write_errors(root):
-        if os.access(root, os.W_OK):
-            # Before anything is written, since what filled the disk may be among them.
-            commits.clear_leftovers(root)
+        # Before anything is written, since what filled the disk may be among them.
+        store_of(root).clear_leftovers()
         outcomes = _Ingest(sources, root, run, skip_debug, replace, jobs, progress).run()
     if all(outcome.status == "skipped" for outcome in outcomes):
         raise no_traces(paths) if len(outcomes) > 1 else BadTrace(outcomes[0].notes[0])
@@ -56,7 +55,7 @@ class _Ingest:
     def __init__(
         self,
         sources: list[Source],
-        root: Path,
+        root: Root,
         run: str | None,
         skip_debug: bool,
         replace: bool,
@@ -65,7 +64,7 @@ class _Ingest:
     ) -> None:
         self._sources, self._root, self._run = sources, root, run
         self._skip_debug, self._replace, self._jobs = skip_debug, replace, jobs
-        self._progress = progress
+        self._store, self._progress = store_of(root), progress
         self._progress_lock = threading.Lock()
         self._done_bytes = self._total_bytes = 0
         self._stopped = False
@@ -78,7 +77,7 @@ class _Ingest:
         unread = self._sort_out(held)
         placements = [] if unread else self._plan(held)
         if unread or any(placement.writes or placement.supersedes for placement in placements):
-            with Staging(self._root) as staging:
+            with self._store.staging() as staging:
                 self._load(unread or self._lacking(placements), staging)
         else:
             self._report(placements)
@@ -96,15 +95,16 @@ class _Ingest:
             in_folder[source.path.parent].add(source.path.name)
         unread = []
         for source in self._sources:
-            reason = file_names.reason_to_skip(source.path, in_folder[source.path.parent])
+            name = PurePath(source.path.name)
+            reason = file_names.reason_to_skip(name, in_folder[source.path.parent])
             if reason and not source.is_named:
                 self._reject(source, NotATrace(f"{reason}."))
                 continue
             try:
-                size, current = stamp(source.path)
+                size, current = source.stamp()
                 known = by_stamp.get((size, current))
                 if known is None and size in sizes:
-                    known = by_content.get(digest_of(source.path))
+                    known = by_content.get(source.digest())
             except (OSError, BadTrace):
                 known = None
             if known:
@@ -113,31 +113,32 @@ class _Ingest:
                 unread.append(source)
         return unread
 
-    def _load(self, unread: list[Source], staging: Staging) -> None:
+    def _load(self, unread: list[Source], staging: Scratch) -> None:
         catalog = Catalog(self._root)
-        needs_catalog = not catalog.is_current()
+        needs_catalog = catalog.is_due()
         if needs_catalog:
             self._stage(unread, staging, also=lambda: catalog.build(staging.folder))
         else:
             self._stage(unread, staging)
         while self._records:
-            with commits.changing(self._root):
+            with self._store.changing() as writer:
                 placements = self._plan(held_in(self._root))
                 if not (unread := self._lacking(placements)):
                     if needs_catalog:
                         catalog.install(staging.folder)
-                    commits.initialise(staging)
-                    for placement in placements:
-                        self._commit(placement)
+                    writer.initialise(staging)
+                    self._commit(placements, writer, staging)
                     self._report(placements)
                     return
             # A held file is wanted in another run too. Others may commit while it is parsed.
             self._stage(unread, staging)
 
     def _stage(
-        self, sources: list[Source], staging: Staging, also: Callable[[], None] | None = None
+        self, sources: list[Source], staging: Scratch, also: Callable[[], None] | None = None
     ) -> None:
-        self._total_bytes += sum(s.path.stat().st_size for s in sources if s.path.exists())
+        for source in sources:
+            with suppress(OSError):
+                self._total_bytes += source.stamp()[0]
         files_at_once = min(len(sources) or 1, self._jobs)
         with (
             ThreadPoolExecutor(self._jobs) as workers,
@@ -160,9 +161,9 @@ class _Ingest:
                 files.shutdown(cancel_futures=True)
                 raise
 
-    def _stage_one(self, source: Source, staging: Staging, options: ReadOptions) -> None:
+    def _stage_one(self, source: Source, staging: Scratch, options: ReadOptions) -> None:
         try:
-            self._staged[source] = stage(source, staging.folder, options)
+            self._staged[source] = stage(source, staging.outbox, options)
             self._records[source] = self._staged[source].record
         except BadTrace as error:
             self._records.pop(source, None)
@@ -196,13 +197,15 @@ class _Ingest:
         wanted = (placement.candidate.source for placement in placements if placement.writes)
         return [source for source in wanted if source not in self._staged]
 
-    def _commit(self, placement: cycles.Placement) -> None:
-        if placement.writes:
-            staged = self._staged[placement.candidate.source]
-            staged.write_commit(placement.job.origin)
-            commits.commit(self._root, placement.key, staged.folder)
-        if placement.supersedes:
-            commits.drop(self._root, placement.supersedes)
+    def _commit(self, placements: list[cycles.Placement], writer: Writer, staging: Scratch) -> None:
+        writer.commit(
+            {
+                p.key: self._staged[p.candidate.source].ready(p.job.origin, staging.folder)
+                for p in placements
+                if p.writes
+            }
+        )
+        writer.drop(sorted({p.supersedes for p in placements if p.supersedes}))
 
     def _report(self, placements: list[cycles.Placement]) -> None:
         for placement in placements:

@@ -1,12 +1,13 @@
 """A row of `ranks`: what is known of one trace file."""
 
 from dataclasses import dataclass, fields
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from tracewh.readers.trace import READER_VERSION
-from tracewh.warehouse.layout import RankKey
+from tracewh.warehouse.layout import RankKey, Root
 from tracewh.warehouse.library import Library
 from tracewh.warehouse.session import Session
+from tracewh.warehouse.store import store_of
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,8 @@ class Record:
         return self.reader_version < READER_VERSION
 
 
-def stamp(path: Path) -> tuple[int, str]:
-    """Return a file's size, and something that changes whenever the file does."""
-    stat = path.stat()
-    return stat.st_size, f"{stat.st_ino}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
-
-
-def held_in(root: Path) -> dict[RankKey, Record]:
-    if not (root / "ranks").is_dir():
+def held_in(root: Root) -> dict[RankKey, Record]:
+    if not store_of(root).fetch_commits():
         return {}
     columns = ", ".join(field.name for field in fields(Record))
     rows = Session(root).query(f"SELECT run, rank, {columns} FROM ranks", library=Library())

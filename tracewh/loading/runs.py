@@ -51,19 +51,24 @@ def assign(candidates: list[Candidate], held: Held, run: str | None) -> list[Job
         for origin, members in _by_origin(folder, group, held, origins).items():
             name = _name(origin, origins)
             layout.check_run_name(name)
-            origins[name] = str(origin)
-            jobs.append(Job(name, str(origin), members))
+            origins[name] = _text(origin)
+            jobs.append(Job(name, _text(origin), members))
     for job in jobs:
         job.foreign = {name for name, origin in origins.items() if origin != job.origin}
         _number_workers(job, family(job, held))
     return jobs
 
 
+def _text(origin: PurePath) -> str:
+    """Undo what PurePath does to an address. Any other origin starts with a slash."""
+    return str(origin) if origin.is_absolute() else str(origin).replace("s3:/", "s3://", 1)
+
+
 def _chosen_origin(run: str, first: Candidate) -> str:
     """Keep runs v1 and v1.2 apart though they came from one folder: neither is a cycle."""
     path = first.record.path
     natural = (path.parent, path.parent / file_names.stem(path))
-    return next((str(origin) for origin in natural if origin.name == run), f"--run {run}")
+    return next((_text(origin) for origin in natural if origin.name == run), f"--run {run}")
 
 
 def cycle_names(job: Job) -> Iterator[str]:
@@ -94,11 +99,11 @@ def _name(origin: PurePath, origins: dict[str, str]) -> str:
     """Name a run after its origin, with as many parents in front as make it unique."""
     parts = origin.parts[1:] or ("root",)
     names = ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
-    if own := [name for name in names if origins.get(name) == str(origin)]:
+    if own := [name for name in names if origins.get(name) == _text(origin)]:
         return own[0]
     numbered = (f"{names[0]}-{number}" for number in count(2))
     free = (
-        n for group in (names, numbered) for n in group if origins.get(n) in (None, str(origin))
+        n for group in (names, numbered) for n in group if origins.get(n) in (None, _text(origin))
     )
     return next(free)
 
@@ -107,7 +112,7 @@ def _by_origin(
     folder: PurePath, group: list[Candidate], held: Held, origins: dict[str, str]
 ) -> dict[PurePath, list[Candidate]]:
     """Split one folder's files into those of the folder's run, and runs of their own."""
-    in_folder_run = [record for record in held.values() if record.origin == str(folder)]
+    in_folder_run = [record for record in held.values() if record.origin == _text(folder)]
     known_origins = set(origins.values())
     workers = {file_names.worker(candidate.record.path) for candidate in group}
     is_named = all(candidate.source.is_named for candidate in group)
@@ -134,7 +139,7 @@ def _by_origin(
         is_rank = candidate.rank is not None and not file_names.is_front_end(path)
         if is_apart:
             origin = folder / file_names.stem(path)
-        elif is_rank or (worker in members and str(folder / worker) not in known_origins):
+        elif is_rank or (worker in members and _text(folder / worker) not in known_origins):
             origin = folder
         else:
             origin = folder / worker

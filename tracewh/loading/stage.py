@@ -7,41 +7,50 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from tracewh.errors import BadTrace
 from tracewh.loading.discovery import Source, printable
-from tracewh.loading.record import Record, stamp
+from tracewh.loading.record import Record
 from tracewh.loading.writing import write_tables
 from tracewh.readers.chrome_json import ReadOptions, read_json
 from tracewh.readers.header import to_json
 from tracewh.readers.trace import READER_VERSION
-from tracewh.warehouse import layout, parquet
+from tracewh.warehouse import parquet
+from tracewh.warehouse.layout import Root
 from tracewh.warehouse.staging import new_id
+from tracewh.warehouse.store import Ready, store_of
 
 
 class Staged(NamedTuple):
     record: Record
-    folder: Path
+    folder: Root
     # The other columns of `ranks`.
     details: dict[str, Any]
 
-    def write_commit(self, origin: str) -> None:
+    def ready(self, origin: str, scratch: Path) -> Ready:
+        """Write the commit, which is all that depends on where the file was placed."""
         row = asdict(replace(self.record, origin=origin)) | self.details
         schema = parquet.arrow_schema("ranks")
         columns = {field.name: pa.array([row[field.name]], field.type) for field in schema}
-        parquet.write(self.folder / layout.COMMIT, "ranks", [columns])
+        commit = scratch / f"{self.record.ingest_id}.commit"
+        parquet.write(commit, "ranks", [columns])
+        return Ready(self.folder, commit)
 
 
-def stage(source: Source, staging_folder: Path, options: ReadOptions) -> Staged:
-    try:
-        # Taken first, so that a file that grows meanwhile is seen as changed next time.
-        source_bytes, source_stamp = stamp(source.path)
-    except OSError as error:
-        raise BadTrace(f"cannot be read: {error.strerror}.") from error
-    folder = staging_folder / new_id()
+def stage(source: Source, outbox: Root, options: ReadOptions) -> Staged:
+    """This changes nothing outside a new folder in `outbox`, so it can run anywhere, and twice."""
+    ingest_id = new_id()
+    with store_of(outbox).filling(ingest_id) as folder:
+        record, details = _write(source, ingest_id, folder, options)
+    return Staged(record, outbox / ingest_id, details)
+
+
+def _write(
+    source: Source, ingest_id: str, folder: Path, options: ReadOptions
+) -> tuple[Record, dict[str, Any]]:
     scratch = folder / "scratch"
-    scratch.mkdir(parents=True)
+    scratch.mkdir()
     try:
-        trace = read_json(source.path, scratch, options)
+        file, (source_bytes, source_stamp) = source.fetch(scratch)
+        trace = read_json(file, scratch, options)
         links = write_tables(trace, folder, scratch, options.workers)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -60,7 +69,7 @@ def stage(source: Source, staging_folder: Path, options: ReadOptions) -> Staged:
         source=printable(source.path),
         source_bytes=source_bytes,
         source_stamp=source_stamp,
-        ingest_id=folder.name,
+        ingest_id=ingest_id,
         entries=facts.entries,
         content_hash=facts.content_hash,
         content_bytes=facts.content_bytes,
@@ -83,7 +92,7 @@ def stage(source: Source, staging_folder: Path, options: ReadOptions) -> Staged:
         "devices": None if devices is None else to_json(devices),
         "header": to_json(header),
     }
-    return Staged(record, folder, details)
+    return record, details
 
 
 def _count(value: object) -> int | None:

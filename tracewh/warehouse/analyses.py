@@ -1,14 +1,13 @@
 """The files under analyses/, and the record of what each was made from."""
 
 import json
-import os
-import shutil
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from tracewh.warehouse import layout
+from tracewh.warehouse.layout import Root
+from tracewh.warehouse.store import Writer, store_of
 
 FOLDER = "analyses"
 FILE = "data.parquet"
@@ -26,14 +25,14 @@ class Source(NamedTuple):
 
 
 class Analysis:
-    """One view's folder. Change it only under the commit lock."""
+    """One view's folder."""
 
-    def __init__(self, root: Path, view: str) -> None:
+    def __init__(self, root: Root, view: str) -> None:
         name = quote(view, safe="").replace(".", "%2E")
-        self.folder = root / FOLDER / name
-        self._record = root / FOLDER / _RECORDS / name
+        self._folder, self._record = f"{FOLDER}/{name}", f"{FOLDER}/{_RECORDS}/{name}"
+        self._stamp = store_of(root).stamps(self._folder)
         try:
-            self._parts: dict[str, list[str]] = dict(json.loads(self._record.read_bytes()))
+            self._parts: dict[str, list[str]] = dict(json.loads((root / self._record).read_bytes()))
         except (OSError, ValueError, TypeError):
             self._parts = {}
         self._saved = dict(self._parts)
@@ -41,56 +40,54 @@ class Analysis:
     def parts(self) -> list[str]:
         return list(self._parts)
 
+    def recorded(self, part: str) -> Source | None:
+        """Say what the part was made from when it was written."""
+        return Source(*self._parts[part][:2]) if part in self._parts else None
+
     def source(self, part: str) -> Source | None:
         """Say what the part was made from, unless its file has gone or changed since."""
         entry = self._parts.get(part)
-        return Source(*entry[:2]) if entry and entry[2] == self._stamp(part) else None
+        return self.recorded(part) if entry and entry[2] == self._stamp(_file(part)) else None
 
-    def _stamp(self, part: str) -> str:
-        try:
-            stat = os.stat(f"{self.folder}/{part}/{FILE}")
-        except OSError:
-            return ""
-        return f"{stat.st_size} {stat.st_mtime_ns}"
+    def holds(self, part: str, source: Source) -> bool:
+        # The record first, which in a store saves a listing.
+        return self.recorded(part) == source and self.source(part) is not None
 
-    def publish(self, part: str, staged: str, source: Source) -> None:
-        (self.folder / part).mkdir(parents=True, exist_ok=True)
-        os.replace(staged, self.folder / part / FILE)
-        self._parts[part] = [*source, self._stamp(part)]
+    def publish(self, writer: Writer, parts: Mapping[str, tuple[Root, Source]]) -> None:
+        stamps = writer.publish({f"{self._folder}/{_file(p)}": parts[p][0] for p in parts})
+        for (part, (_, source)), stamp in zip(parts.items(), stamps, strict=True):
+            self._parts[part] = [*source, stamp]
 
-    def remove(self, part: str) -> None:
-        path = self.folder / part / FILE
-        path.unlink(missing_ok=True)
-        self._parts.pop(part, None)
-        with suppress(OSError):
-            for folder in path.parents[: 3 if part else 1]:
-                folder.rmdir()
+    def remove(self, writer: Writer, parts: Collection[str]) -> None:
+        writer.remove([f"{self._folder}/{_file(part)}" for part in parts])
+        for part in parts:
+            self._parts.pop(part, None)
 
-    def save(self) -> None:
+    def save(self, writer: Writer) -> None:
         if not self._parts:
-            self._record.unlink(missing_ok=True)
+            writer.remove([self._record])
         elif self._parts != self._saved:
-            self._record.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._record.with_name(".draft")
-            draft.write_text(json.dumps(self._parts))
-            draft.replace(self._record)
+            writer.write(self._record, json.dumps(self._parts).encode())
         self._saved = dict(self._parts)
 
 
-def recorded(root: Path) -> list[str]:
+def _file(part: str) -> str:
+    return f"{part}/{FILE}" if part else FILE
+
+
+def recorded(root: Root) -> list[str]:
     """Return the views that have been materialized."""
-    return [unquote(name) for name in layout.names_in(root / FOLDER / _RECORDS) if name[0] != "."]
+    names = store_of(root).names_in(f"{FOLDER}/{_RECORDS}")
+    return [unquote(name) for name in names if name[0] != "."]
 
 
-def drop(root: Path, run: str) -> None:
+def drop(root: Root, writer: Writer, run: str) -> None:
     """Remove a run's files, and the single files that may hold rows of it."""
-    for name in layout.names_in(root / FOLDER):
-        with suppress(FileNotFoundError, NotADirectoryError):
-            shutil.rmtree(root / FOLDER / name / layout.run_folder(run))
-            with suppress(OSError):
-                (root / FOLDER / name).rmdir()
+    names = store_of(root).names_in(FOLDER)
+    writer.remove_folders([f"{FOLDER}/{name}/{layout.run_folder(run)}" for name in names])
     # The records are left for the next `materialize`, so that a full disk is no obstacle.
     for view in recorded(root):
         analysis = Analysis(root, view)
-        if (source := analysis.source(WHOLE)) and source.data:
-            analysis.remove(WHOLE)
+        # Whatever its stamp, which a copy of the warehouse changes.
+        if (source := analysis.recorded(WHOLE)) and source.data:
+            analysis.remove(writer, [WHOLE])

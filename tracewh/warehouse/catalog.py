@@ -15,24 +15,30 @@ from tracewh.warehouse.library import Library
 from tracewh.warehouse.schema import TABLES
 from tracewh.warehouse.session import connect
 from tracewh.warehouse.staging import Staging
+from tracewh.warehouse.store import store_of
 
 STAMP = ".catalog-stamp"
 _log = logging.getLogger("tracewh")
 
 
 class Catalog:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: layout.Root) -> None:
         self.root = root
+        # A warehouse in a store keeps none: each machine has its own, in its cache.
+        self._home = root if isinstance(root, Path) else None
         self._library = Library(root)
         self._tables = {name: tables.over_folder(name, root) for name in TABLES}
         texts = [*self._tables.values(), *(file.text for file in self._library.files.values())]
         self._stamp = hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
-    def is_current(self) -> bool:
-        try:
-            return (self.root / STAMP).read_text() == self._stamp_of(self.root / layout.CATALOG)
-        except (OSError, ValueError):
+    def is_due(self) -> bool:
+        """Whether the warehouse should hold a catalog, and has none that is up to date."""
+        if self._home is None:
             return False
+        try:
+            return (self._home / STAMP).read_text() != self._stamp_of(self._home / layout.CATALOG)
+        except (OSError, ValueError):
+            return True
 
     def _stamp_of(self, catalog: Path) -> str:
         # The file's own time ties the stamp to it, as the two cannot be replaced at once.
@@ -53,6 +59,7 @@ class Catalog:
 
     def _write(self, path: Path) -> None:
         with connect() as database:
+            store_of(self.root).attach(database)
             options = "BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
             database.execute(f"ATTACH {tables.literal(str(path))} AS built ({options})")
             database.execute("USE built")
@@ -71,14 +78,14 @@ class Catalog:
     def install(self, folder: Path) -> None:
         """Move a built catalog into place. A shell that has the old one open keeps it."""
         for name in (layout.CATALOG, STAMP):
-            os.replace(folder / name, self.root / name)
+            os.replace(folder / name, str(self.root / name))
 
     def refresh(self) -> bool:
         """Bring the catalog up to date, unless the warehouse cannot be written."""
-        if self.is_current():
-            return True
+        if self._home is None or not self.is_due():
+            return self._home is not None
         try:
-            with Staging(self.root) as staging:
+            with Staging(self._home) as staging:
                 self.build(staging.folder)
                 self.install(staging.folder)
         except OSError:
@@ -86,9 +93,9 @@ class Catalog:
         return True
 
     def path(self) -> Path:
-        """Return an up-to-date catalog, which for a read-only warehouse lies elsewhere."""
-        if self.refresh():
-            return self.root / layout.CATALOG
+        """Return an up-to-date catalog, which for a store or a read-only folder lies elsewhere."""
+        if self._home and self.refresh():
+            return self._home / layout.CATALOG
         path = layout.cache_folder() / "catalogs" / self._stamp[:16] / layout.CATALOG
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)

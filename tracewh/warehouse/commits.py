@@ -1,9 +1,8 @@
-"""Change a warehouse so that, wherever the writer stops, each rank is whole or absent.
+"""Change a folder so that, wherever the writer stops, each rank is whole or absent.
 
 Changes are made under the commit lock. So a data file that no commit names is always a leftover.
 """
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,13 +10,13 @@ from pathlib import Path
 
 from tracewh.errors import TracewhError
 from tracewh.warehouse import layout
-from tracewh.warehouse.layout import RankKey
+from tracewh.warehouse.layout import RankKey, Root
 from tracewh.warehouse.schema import DATA_TABLES, TABLES
-from tracewh.warehouse.staging import Staging, commit_lock, remove_abandoned
+from tracewh.warehouse.staging import commit_lock, remove_abandoned
 
 # Exists while the tables may hold files that no commit names. It is empty, so that a run can be
 # dropped from a full disk.
-_CHANGING = ".changing"
+CHANGING = ".changing"
 
 
 def sync(path: str | Path) -> None:
@@ -29,7 +28,7 @@ def sync(path: str | Path) -> None:
 
 
 @contextmanager
-def write_errors(root: Path) -> Iterator[None]:
+def write_errors(root: Root) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -40,13 +39,13 @@ def write_errors(root: Path) -> Iterator[None]:
         ) from error
 
 
-def initialise(staging: Staging) -> None:
-    if not layout.is_warehouse(staging.root):
-        marker = staging.folder / layout.MARKER
-        marker.write_text(json.dumps({"format": layout.FORMAT}) + "\n")
+def initialise(root: Path, scratch: Path) -> None:
+    if not layout.is_warehouse(root):
+        marker = scratch / layout.MARKER
+        marker.write_text(layout.MARKER_TEXT)
         sync(marker)
-        os.replace(marker, staging.root / layout.MARKER)
-        sync(staging.root)
+        os.replace(marker, root / layout.MARKER)
+        sync(root)
 
 
 @contextmanager
@@ -54,7 +53,7 @@ def changing(root: Path) -> Iterator[None]:
     """Hold the lock for commits and drops. If they do not finish, the next writer tidies up."""
     with commit_lock(root):
         _sweep(root)
-        (root / _CHANGING).touch()
+        (root / CHANGING).touch()
         sync(root)
         try:
             yield
@@ -62,14 +61,14 @@ def changing(root: Path) -> Iterator[None]:
             with suppress(OSError):
                 _sweep(root)
             raise
-        (root / _CHANGING).unlink()
+        (root / CHANGING).unlink()
 
 
-def commit(root: Path, key: RankKey, staged: Path) -> None:
+def commit(root: Path, key: RankKey, staged: Path, row: Path) -> None:
     """Publish the synced files in the folder `staged`, whose name is their ingest id."""
     for table in DATA_TABLES:
         _publish(staged / f"{table}.parquet", Path(layout.data_path(root, table, key, staged.name)))
-    _publish(staged / layout.COMMIT, Path(layout.commit_path(root, key)))
+    _publish(row, Path(layout.commit_path(root, key)))
     _remove_uncommitted(root, key)
 
 
@@ -106,13 +105,13 @@ def _remove_uncommitted(root: Path, key: RankKey) -> None:
 def clear_leftovers(root: Path) -> None:
     """Remove what dead writers left behind."""
     remove_abandoned(root)
-    if (root / _CHANGING).exists():
+    if (root / CHANGING).exists():
         with commit_lock(root):
             _sweep(root)
 
 
 def _sweep(root: Path) -> None:
-    if not (root / _CHANGING).exists():
+    if not (root / CHANGING).exists():
         return
     for key in {key for table in TABLES for key in layout.partitions(root, table)}:
         # With a damaged commit, nobody can tell which files are left over.
@@ -122,4 +121,4 @@ def _sweep(root: Path) -> None:
         for run_folder in layout.names_in(root / table):
             with suppress(OSError):
                 (root / table / run_folder).rmdir()
-    (root / _CHANGING).unlink()
+    (root / CHANGING).unlink()

@@ -2,15 +2,21 @@
 
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from tracewh.errors import TracewhError
+from tracewh.warehouse.s3 import address
+from tracewh.warehouse.s3.address import S3Path
+
+Root = Path | S3Path
 
 FORMAT = 1
 MARKER = "tracewh.json"
+MARKER_TEXT = json.dumps({"format": FORMAT}) + "\n"
 CATALOG = "catalog.duckdb"
 COMMIT = "rank.parquet"
 USER_SQL = "sql"
@@ -30,14 +36,21 @@ def run_folder(run: str) -> str:
     return f"run={quote(run, safe='', errors='replace')}"
 
 
+def common_start(keys: Collection[RankKey]) -> str:
+    """Return how the paths of all these ranks' files start, within a table."""
+    return os.path.commonprefix([f"{key.folder}/" for key in keys])  # noqa: RUF071
+
+
 def check_run_name(run: str) -> None:
     # Leave room for the suffix of a later cycle.
     if not run or len(run_folder(run)) > _MAX_FILE_NAME - 8:
         raise TracewhError(f"{run!r} is empty or too long for a run's name. Choose one with --run.")
 
 
-def resolve(path: str | os.PathLike[str]) -> Path:
-    root = Path(path).expanduser().resolve()
+def resolve(path: str | os.PathLike[str] | S3Path) -> Root:
+    if scheme := re.match(r"(?!s3:)\w+://", str(path), re.IGNORECASE):
+        raise TracewhError(f"A warehouse is a folder or at s3://, and cannot be at {scheme[0]}.")
+    root = path if isinstance(path, S3Path) else address.parse(path) or _absolute(path)
     if not str(root).isprintable() or "\\" in str(root):
         raise TracewhError(
             f"DuckDB cannot read from {str(root)!r}. "
@@ -46,13 +59,17 @@ def resolve(path: str | os.PathLike[str]) -> Path:
     return root
 
 
+def _absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(path).expanduser().resolve()
+
+
 def cache_folder() -> Path:
     if chosen := os.environ.get("TRACEWH_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracewh"
 
 
-def is_warehouse(root: Path) -> bool:
+def is_warehouse(root: Root) -> bool:
     """Whether `root` is a warehouse. One that this version cannot read is an error."""
     marker = root / MARKER
     try:
@@ -93,11 +110,11 @@ def partitions(root: Path, table: str, run: str | None = None) -> Iterator[RankK
                     yield RankKey(name, int(entry[5:]))
 
 
-def commit_path(root: Path, key: RankKey) -> str:
+def commit_path(root: Root, key: RankKey) -> str:
     return f"{root}/ranks/{key.folder}/{COMMIT}"
 
 
-def data_path(root: Path, table: str, key: RankKey, ingest_id: str) -> str:
+def data_path(root: Root, table: str, key: RankKey, ingest_id: str) -> str:
     return f"{root}/{table}/{key.folder}/{ingest_id}.parquet"
 
 
@@ -108,16 +125,21 @@ def committed(root: Path, run: str | None = None, rank: int | None = None) -> li
 
 def committed_id(root: Path, key: RankKey) -> str | None:
     """Return the ingest id that the rank's commit names, if it has one."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     path = commit_path(root, key)
     try:
         with open(path, "rb") as file:
-            commit = pq.ParquetFile(pa.BufferReader(file.read()))
-        return str(commit.read(["ingest_id"], use_threads=False)[0][0].as_py())
+            return id_in(file.read(), path)
     except FileNotFoundError:
         return None
+
+
+def id_in(commit: bytes, path: object) -> str:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(commit))
+        return str(file.read(["ingest_id"], use_threads=False)[0][0].as_py())
     except (pa.ArrowException, IndexError) as error:
         raise TracewhError(f"{path} is damaged. Restore it, or drop the run.") from error
 

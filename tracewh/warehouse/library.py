@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracewh.errors import TracewhError
-from tracewh.warehouse import layout
+from tracewh.warehouse.disk import sql_files
+from tracewh.warehouse.layout import Root
 from tracewh.warehouse.schema import PARTITION, TABLES, Column
+from tracewh.warehouse.store import store_of
 from tracewh.warehouse.tables import identifier, lazy_view
 
 _COMMENT_OR_TEXT = re.compile(r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*")""", re.DOTALL)
@@ -40,7 +42,7 @@ def words(sql: str) -> set[str]:
 
 @dataclass(frozen=True)
 class SqlFile:
-    path: Path
+    path: Root
     text: str
     is_builtin: bool
 
@@ -116,15 +118,12 @@ class SqlFile:
         return Entry(name, self.defines[name], topic, " ".join(doc), tuple(columns))
 
 
-def _read(folder: Path, is_builtin: bool) -> dict[str, SqlFile]:
+def _read(found: Iterable[tuple[Root, bytes]], is_builtin: bool) -> dict[str, SqlFile]:
     files: dict[str, SqlFile] = {}
-    for path in sorted(folder.rglob("*.sql")):
-        if not path.name.startswith("."):
-            try:
-                file = SqlFile(path, path.read_text("utf-8-sig", errors="replace"), is_builtin)
-            except OSError as error:
-                raise TracewhError(f"{path} cannot be read: {error.strerror}.") from error
-            files |= dict.fromkeys(file.defines, file)
+    for path, data in found:
+        text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        file = SqlFile(path, text, is_builtin)
+        files |= dict.fromkeys(file.defines, file)
     return files
 
 
@@ -132,12 +131,13 @@ def _read(folder: Path, is_builtin: bool) -> dict[str, SqlFile]:
 def _builtin() -> dict[str, SqlFile]:
     package = Path(__file__).parents[1]
     # A wheel has the folder inside the package, and a checkout has it beside.
-    return _read(package / "sql" if (package / "sql").is_dir() else package.parent / "sql", True)
+    folder = package / "sql" if (package / "sql").is_dir() else package.parent / "sql"
+    return _read(sql_files(folder), True)
 
 
 class Library:
-    def __init__(self, root: Path | None = None) -> None:
-        own = _read(root / layout.USER_SQL, False) if root else {}
+    def __init__(self, root: Root | None = None) -> None:
+        own = _read(store_of(root).own_sql(), False) if root else {}
         for name in own.keys() & TABLES.keys():
             raise TracewhError(f"{own[name].path} defines {name}, which is a table. Rename it.")
         self.files = _builtin() | own

@@ -2,22 +2,23 @@
 
 import hashlib
 import json
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from functools import cached_property
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tracewh.errors import TracewhError
-from tracewh.warehouse import analyses, commits, layout, messages
+from tracewh.warehouse import analyses, commits, messages
 from tracewh.warehouse.analyses import WHOLE, Analysis, Source
-from tracewh.warehouse.layout import RankKey
+from tracewh.warehouse.layout import RankKey, Root
 from tracewh.warehouse.library import Library
+from tracewh.warehouse.s3.address import StoreError
 from tracewh.warehouse.session import Session
-from tracewh.warehouse.staging import Staging, commit_lock, new_id
+from tracewh.warehouse.staging import new_id
+from tracewh.warehouse.store import Writer, store_of
 from tracewh.warehouse.tables import identifier
 
 # Nearly as large as the trace, so written only when named.
@@ -32,14 +33,14 @@ Snapshot = dict[RankKey, str]
 class Task(NamedTuple):
     """Views to compute from some ranks, and the folder to leave their files in."""
 
-    root: Path
+    root: Root
     snapshot: Snapshot
     views: tuple[str, ...]
-    staging: Path
+    staging: Root
 
 
 class Result(NamedTuple):
-    # The staged file of each part, by view.
+    # The name in `staging` of each part's file, by view.
     files: dict[str, dict[str, str]]
     errors: dict[str, str]
 
@@ -47,7 +48,10 @@ class Result(NamedTuple):
 def compute(task: Task) -> Result:
     """Do one task. It changes nothing outside `staging`, so it can run anywhere, and twice."""
     library, result = Library(task.root), Result({}, {})
-    with Session(task.root).pinned(task.snapshot, library) as query:
+    with (
+        store_of(task.staging).filling() as folder,
+        Session(task.root).pinned(task.snapshot, library) as query,
+    ):
         for view in task.views:
             order = library.order_of(view)
             try:
@@ -55,13 +59,15 @@ def compute(task: Task) -> Result:
                 parts = _split(_plain(table), task.snapshot)
                 if WHOLE in parts and _scope(library, view) in ("rank", "run"):
                     raise TracewhError("Its @scope needs a run and a rank on every row.")
+            except StoreError:
+                raise
             except TracewhError as error:
                 result.errors[view] = str(error)
                 continue
             files = result.files[view] = {}
             for part, rows in parts.items():
-                files[part] = f"{task.staging}/{new_id()}.parquet"
-                pq.write_table(rows, files[part], store_schema=False)
+                files[part] = f"{new_id()}.parquet"
+                pq.write_table(rows, folder / files[part], store_schema=False)
     return result
 
 
@@ -73,22 +79,22 @@ def materialize(
     ranks_at_once: int = RANKS_AT_ONCE,
 ) -> pa.Table:
     """Bring the views up to date for these ranks. `run_tasks` gives results in the tasks' order."""
-    root, library = session.root, Library(session.root)
+    root, store, library = session.root, session.store, Library(session.root)
     names = _chosen(library, views)
     errors: dict[str, str] = {}
     written: Counter[str] = Counter()
     with commits.write_errors(root):
-        commits.clear_leftovers(root)
-        with commit_lock(root):
+        store.clear_leftovers()
+        with store.locked() as writer:
             plan = _Plan(root, library, keys)
             stale = {view: plan.stale(view) for view in names}
-            removed = plan.remove_outdated(stale)
-        with Staging(root) as staging:
-            tasks = list(plan.tasks(stale, staging.folder, ranks_at_once))
+            removed = plan.remove_outdated(writer, stale)
+        with store.staging() as scratch:
+            tasks = list(plan.tasks(stale, scratch.outbox, ranks_at_once))
             for task, result in zip(tasks, run_tasks(compute, tasks), strict=True):
                 errors |= result.errors
-                with commit_lock(root):
-                    written += plan.publish(task, result)
+                with store.locked() as writer:
+                    written += plan.publish(writer, task, result)
     if errors:
         raise TracewhError("\n".join(f"{view} is not written: {errors[view]}" for view in errors))
     shown = names + sorted(removed.keys() - set(names))
@@ -104,9 +110,10 @@ def materialize(
 class _Plan:
     """What each file should be made from, given the warehouse as it is now."""
 
-    def __init__(self, root: Path, library: Library, keys: Sequence[RankKey]) -> None:
+    def __init__(self, root: Root, library: Library, keys: Sequence[RankKey]) -> None:
         self._root, self._library = root, library
-        self._all = layout.snapshot(root)
+        self._store = store_of(root)
+        self._all = self._store.snapshot()
         self._asked = {key.folder: key for key in keys if key in self._all}
         self._runs: dict[str, Snapshot] = defaultdict(dict)
         for key, ingest_id in self._all.items():
@@ -134,11 +141,11 @@ class _Plan:
 
     def stale(self, view: str) -> list[RankKey]:
         analysis, sources = Analysis(self._root, view), self._sources(view)
-        if WHOLE in sources and analysis.source(WHOLE) == sources[WHOLE]:
+        if WHOLE in sources and analysis.holds(WHOLE, sources[WHOLE]):
             return []
-        return [key for part, key in self._asked.items() if analysis.source(part) != sources[part]]
+        return [key for part, key in self._asked.items() if not analysis.holds(part, sources[part])]
 
-    def remove_outdated(self, stale: dict[str, list[RankKey]]) -> Counter[str]:
+    def remove_outdated(self, writer: Writer, stale: dict[str, list[RankKey]]) -> Counter[str]:
         """Remove what is out of date and will not be replaced.
 
         New SQL outdates only the views asked for, where it could mix files of different columns.
@@ -147,17 +154,19 @@ class _Plan:
         for view in analyses.recorded(self._root):
             analysis, sources = Analysis(self._root, view), self._sources(view)
             due = {key.folder for key in stale.get(view, ())}
+            outdated = []
             for part in analysis.parts():
                 old, new = analysis.source(part), sources.get(part)
                 if new and (part in due or (due and part == WHOLE)):
                     continue
                 if not (old and new and (old == new if view in stale else old.data == new.data)):
-                    analysis.remove(part)
+                    outdated.append(part)
                     removed.update([view] if old else [])
-            analysis.save()
+            analysis.remove(writer, outdated)
+            analysis.save(writer)
         return removed
 
-    def tasks(self, stale: dict[str, list[RankKey]], staging: Path, most: int) -> Iterator[Task]:
+    def tasks(self, stale: dict[str, list[RankKey]], staging: Root, most: int) -> Iterator[Task]:
         views_of: dict[tuple[RankKey, ...], list[str]] = defaultdict(list)
         for view, keys in stale.items():
             scope = _scope(self._library, view)
@@ -171,11 +180,15 @@ class _Plan:
         for ranks, views in views_of.items():
             yield Task(self._root, {key: self._all[key] for key in ranks}, tuple(views), staging)
 
+    @cached_property
+    def _event_bytes(self) -> dict[RankKey, int]:
+        return self._store.event_bytes({key: self._all[key] for key in self._asked.values()})
+
     def _batches(self, keys: list[RankKey], most: int) -> Iterator[list[RankKey]]:
         batch: list[RankKey] = []
         total = 0
         for key in keys:
-            size = os.path.getsize(layout.data_path(self._root, "events", key, self._all[key]))
+            size = self._event_bytes.get(key, 0)
             if batch and (len(batch) >= most or total + size > _EVENT_BYTES_AT_ONCE):
                 yield batch
                 batch, total = [], 0
@@ -184,25 +197,26 @@ class _Plan:
         if batch:
             yield batch
 
-    def publish(self, task: Task, result: Result) -> Counter[str]:
-        for key, ingest_id in task.snapshot.items():
-            if not os.path.exists(layout.data_path(self._root, "events", key, ingest_id)):
-                raise TracewhError(f"{key.run} was replaced or dropped meanwhile. Try again.")
+    def publish(self, writer: Writer, task: Task, result: Result) -> Counter[str]:
+        for key in task.snapshot.keys() - self._store.event_bytes(task.snapshot).keys():
+            raise TracewhError(f"{key.run} was replaced or dropped meanwhile. Try again.")
         written: Counter[str] = Counter()
         for view in task.views:
             analysis, sources = Analysis(self._root, view), self._sources(view)
             files = result.files.get(view, {})
             held = set(analysis.parts())
             # A view that failed, or changed its layout, must not leave old figures behind.
-            for part in held & {WHOLE, *(key.folder for key in task.snapshot)} - files.keys():
-                analysis.remove(part)
-            for part, staged in files.items():
-                if (part == WHOLE or part in self._asked) and analysis.source(part) != sources[
-                    part
-                ]:
-                    analysis.publish(part, staged, sources[part])
-                    written[view] += 1
-            analysis.save()
+            covered = {WHOLE, *(key.folder for key in task.snapshot)}
+            analysis.remove(writer, held & covered - files.keys())
+            due = {
+                part: (task.staging / name, sources[part])
+                for part, name in files.items()
+                if (part == WHOLE or part in self._asked)
+                and not analysis.holds(part, sources[part])
+            }
+            analysis.publish(writer, due)
+            analysis.save(writer)
+            written[view] += len(due)
         return written
 
 

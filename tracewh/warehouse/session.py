@@ -1,8 +1,8 @@
 """Run queries on a snapshot of a warehouse, with only the views that they need."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -10,7 +10,9 @@ import duckdb
 from tracewh.errors import TracewhError
 from tracewh.warehouse import layout, messages, tables
 from tracewh.warehouse.library import Library, SqlFile, words
+from tracewh.warehouse.s3.address import StoreError
 from tracewh.warehouse.schema import TABLES
+from tracewh.warehouse.store import Store, store_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,12 +37,17 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 
 class Session:
-    def __init__(self, root: Path, events_where: str | None = None) -> None:
+    def __init__(self, root: layout.Root, events_where: str | None = None) -> None:
         """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
         self._events_where = events_where
         self._database = connect()
+        store_of(root).attach(self._database)
         self._kept: dict[str, tuple[object, pa.Table]] = {}
+
+    @property
+    def store(self) -> Store:
+        return store_of(self.root)
 
     def query(
         self,
@@ -58,7 +65,7 @@ class Session:
         if names & _LISTS_VIEWS:
             names |= {*TABLES, *library.files}
         needed, plans_only = library.needed_by(names), bool(names & _PLANS_ONLY)
-        snapshot = layout.snapshot(self.root, run, rank)
+        snapshot = self.store.snapshot(run, rank)
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with self._database.cursor() as cursor:
@@ -69,14 +76,14 @@ class Session:
                     result = _fetch(cursor, sql, params)
                 except duckdb.Error as error:
                     # A writer may have replaced or dropped a rank whose files were listed.
-                    state, snapshot = snapshot, layout.snapshot(self.root, run, rank)
+                    state, snapshot = snapshot, self.store.snapshot(run, rank)
                     if state == snapshot:
-                        raise TracewhError(_explain(error, library, sql)) from error
+                        raise _failure(error, library, sql) from error
                     continue
             if "ranks" not in needed[0] or len(needed[0]) == 1:
                 return result
             # A commit keeps its path when replaced, so it may be newer than the data read with it.
-            state, snapshot = snapshot, layout.snapshot(self.root, run, rank)
+            state, snapshot = snapshot, self.store.snapshot(run, rank)
             if state.items() <= snapshot.items():
                 return result
         raise TracewhError("The warehouse kept changing during the query. Try again.")
@@ -97,9 +104,9 @@ class Session:
                 self._create_views(cursor, snapshot, table_names, files, library)
                 return _fetch(cursor, sql, params)
             except duckdb.Error as error:
-                if not snapshot.items() <= layout.snapshot(self.root).items():
+                if not snapshot.items() <= self.store.snapshot().items():
                     raise TracewhError("The run was replaced or dropped meanwhile.") from error
-                raise TracewhError(_explain(error, library, sql)) from error
+                raise _failure(error, library, sql) from error
 
         with self._database.cursor() as cursor:
             yield query
@@ -154,6 +161,13 @@ def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> "pa.T
 
         return pa.table({})
     return relation.to_arrow_table()
+
+
+def _failure(error: duckdb.Error, library: Library, sql: str) -> TracewhError:
+    # DuckDB keeps only the text of what a file system raises.
+    if raised := re.search(r"\b(?:StoreError|Denied|Conflict|FileNotFoundError): (.*)", str(error)):
+        return StoreError(raised[1])
+    return TracewhError(_explain(error, library, sql))
 
 
 def _explain(error: duckdb.Error, library: Library, sql: str) -> str:

@@ -10,7 +10,7 @@ from typing import Self
 
 from tracewh.warehouse import layout
 
-_PREFIX = ".staging-"
+PREFIX = ".staging-"
 _LOCK = ".lock"
 
 
@@ -47,7 +47,7 @@ class Staging:
         return self
 
     def _claim(self) -> bool:
-        self.folder = self.root / f"{_PREFIX}{new_id()}"
+        self.folder = self.root / f"{PREFIX}{new_id()}"
         self.folder.mkdir(parents=True)
         try:
             self._lock = _open_lock(self.folder / _LOCK)
@@ -72,7 +72,7 @@ class Staging:
 def remove_abandoned(root: Path) -> None:
     """Remove the folders of dead writers."""
     for name in layout.names_in(root):
-        if not name.startswith(_PREFIX):
+        if not name.startswith(PREFIX):
             continue
         try:
             lock = _open_lock(root / name / _LOCK)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from tracewh.warehouse import layout
 from tracewh.warehouse.schema import PARTITION, TABLES, Column
@@ -58,7 +57,7 @@ def over_files(table: str, files: str | None) -> str:
     return f"SELECT {_RUN_AND_RANK}, * EXCLUDE (filename) FROM {_scan(table, files)}"
 
 
-def over_folder(table: str, root: Path) -> str:
+def over_folder(table: str, root: layout.Root) -> str:
     """Select the table from whatever is committed at the time of each query."""
     columns = (*PARTITION, *TABLES[table].columns)
     name = layout.COMMIT if table == "ranks" else "*.parquet"

@@ -24,7 +24,7 @@ from tracewh.graph.model import Bound, Edge
 from tracewh.graph.path import CriticalPath, StrPath
 from tracewh.hta.trace import Trace
 from tracewh.nesting import NONE
-from tracewh.warehouse import layout
+from tracewh.warehouse.store import store_of
 
 _PATTERNS = "data_load_events.json"
 
@@ -217,7 +217,7 @@ def restore_cpgraph(zip_filename: StrPath, t_full: Trace, rank: int) -> CPGraph:
         raise TracewhError(f"{zip_filename} is not a graph of {t_full.trace_files[rank]}.")
     # The cache may have been moved or cleared since.
     root = t_full.warehouse.path
-    ingest_ids = list(layout.snapshot(root, t_full.run, rank).values())
+    ingest_ids = list(store_of(root).snapshot(t_full.run, rank).values())
     path._origin = path._origin._replace(warehouse=str(root), run=t_full.run, ingest_ids=ingest_ids)
     with zipfile.ZipFile(os.path.expanduser(zip_filename)) as archive:
         patterns = json.loads(archive.read(_PATTERNS)) if _PATTERNS in archive.namelist() else None
