@@ -11,6 +11,7 @@ import pytest
 import tracewh
 from tests.cli_support import output
 from tests.traces import annotation, call, frame, kernel, memcpy, op, span, step, write_trace
+from tracewh.spark.script import script
 from tracewh.warehouse.library import Library
 from tracewh.warehouse.schema import TABLES
 
@@ -156,19 +157,19 @@ def db(shared, tmp_path_factory):
     return db
 
 
-def run_script(spark, *arguments):
+def run_script(spark, printed):
     """Run the script as printed, and return the names of the public views that it defines."""
-    script = output("views", "--dialect", "spark", *arguments)
-    *statements, rest = script.split(";")
-    assert rest == "\n"
+    *statements, rest = printed.split(";")
+    assert not rest.strip()
     for statement in statements:
         spark.sql(statement)
-    return re.findall(r"^CREATE OR REPLACE TEMPORARY VIEW ([a-z]\w*)", script, re.MULTILINE)
+    return re.findall(r"^CREATE OR REPLACE TEMPORARY VIEW ([a-z]\w*)", printed, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
 def views(spark, db):
-    return [name for name in run_script(spark, "-w", db.path) if name not in TABLES]
+    printed = output("views", "--dialect", "spark", "-w", db.path)
+    return [name for name in run_script(spark, printed) if name not in TABLES]
 
 
 @pytest.fixture(scope="module")
@@ -229,21 +230,24 @@ def test_run_names_and_own_macros_carry_over(results):
 
 
 def test_a_filter_reads_only_that_ranks_files(spark, views):
-    for view in (name for name in views if not name.startswith("own_")):
+    def files_per_scan(view):
         query = spark.sql(f"SELECT * FROM {view} WHERE run = :run AND rank = 10", {"run": ODD_RUN})
-        scans = query._jdf.queryExecution().sparkPlan().collectLeaves()
+        leaves = query._jdf.queryExecution().sparkPlan().collectLeaves()
+        scans = map(leaves.apply, range(leaves.size()))
+        return {scan.selectedPartitions().totalNumberOfFiles() for scan in scans}
 
-        files = {
-            scans.apply(n).selectedPartitions().totalNumberOfFiles() for n in range(scans.size())
-        }
-
-        # Spark does not carry a filter to the far side of a join that is itself on a far side.
-        assert min(files) == 1 if view in NESTED_JOINS else files == {1}, view
+    names = [name for name in views if not name.startswith("own_")]
+    with ThreadPoolExecutor(2) as pool:
+        for view, files in zip(names, pool.map(files_per_scan, names), strict=True):
+            # Spark does not carry a filter to the far side of a join that is itself on a far side.
+            assert min(files) == 1 if view in NESTED_JOINS else files == {1}, view
 
 
 def test_one_view_of_an_emptied_warehouse(spark, warehouse):
     db, session = warehouse([kernel("gemm", 10, 5)]), spark.newSession()
     db.drop("job")
 
-    assert run_script(session, "gpu_events", "-w", db.path) == ["ranks", "events", "gpu_events"]
+    printed = script(str(db.path), Library(), "gpu_events")
+
+    assert run_script(session, printed) == ["ranks", "events", "gpu_events"]
     assert session.sql("SELECT run, rank, class FROM gpu_events").collect() == []
