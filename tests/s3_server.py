@@ -1,4 +1,4 @@
-"""A real S3 server, SeaweedFS, on loopback. To use it, import the fixture `s3`."""
+"""A real S3 server, SeaweedFS, on loopback. A test module uses it by `s3 = s3_server.s3`."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -19,6 +20,7 @@ _PORTS = [
     f"-{part}.port{grpc}" for part in ("master", "volume", "filer", "s3") for grpc in ("", ".grpc")
 ]
 _places = count()
+_SERVER = pytest.StashKey()
 
 
 class Server(NamedTuple):
@@ -104,21 +106,33 @@ def serving(weed, folder):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "NO_PROXY": "127.0.0.1",
     }
-    with (folder / "log").open("wb") as log, pytest.MonkeyPatch.context() as patch:
-        # Whoever runs the tests may have a real account set up.
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        try:
-            for name, value in env.items():
-                patch.setenv(name, value)
+    # Its first volume comes at once, and a second only after 15 seconds.
+    settings = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+    with (folder / "log").open("wb") as log:
+        process = subprocess.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log)
+    try:
+        with _only(env):
             config = Config(retries={"total_max_attempts": 1})
             server = Server(env, boto3.Session().client("s3", config=config))
-            _wait_for(server, process, folder / "log")
-            yield server
-        finally:
-            process.kill()
-            process.wait()
+        _wait_for(server, process, folder / "log")
+        yield server
+    finally:
+        process.kill()
+        process.wait()
+        for port in ports.values():
+            for socket_file in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                socket_file.unlink(missing_ok=True)
+
+
+@contextmanager
+def _only(env):
+    """Whoever runs the tests may have a real account set up, and no test may reach that."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in env.items():
+            patch.setenv(name, value)
+        yield
 
 
 def _wait_for(server, process, log):
@@ -135,16 +149,21 @@ def _wait_for(server, process, log):
     pytest.fail(f"SeaweedFS did not start:\n{log.read_text()[-2000:]}")
 
 
-@pytest.fixture(scope="session")
-def s3(tmp_path_factory):
-    """The server. From its start to the session's end, the AWS environment leads to it."""
+@pytest.fixture(scope="module")
+def s3(pytestconfig, tmp_path_factory):
+    """The session's one server. For the rest of the module, the AWS environment leads to it."""
     for module in ("boto3", "fsspec"):
         pytest.importorskip(module, reason="needs the s3 extra")
     weed = os.environ.get("TRACEWH_WEED") or shutil.which("weed")
     if not weed:
         pytest.skip("needs SeaweedFS: `weed` on PATH, or its path in $TRACEWH_WEED")
-    with serving(os.path.abspath(weed), tmp_path_factory.mktemp("weed")) as server:
-        yield server
+    if _SERVER not in pytestconfig.stash:
+        stack = ExitStack()
+        pytestconfig.add_cleanup(stack.close)
+        started = serving(os.path.abspath(weed), tmp_path_factory.mktemp("weed"))
+        pytestconfig.stash[_SERVER] = stack.enter_context(started)
+    with _only(pytestconfig.stash[_SERVER].env):
+        yield pytestconfig.stash[_SERVER]
 
 
 @contextmanager

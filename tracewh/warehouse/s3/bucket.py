@@ -113,7 +113,7 @@ class Bucket:
 
     def stamps(self, folder: str) -> Callable[[str], str]:
         listed = cache(lambda: self.client.under(self.root / folder))
-        return lambda name: listed()[name].etag if name in listed() else ""
+        return lambda name: listed()[name].etag.strip('"') if name in listed() else ""
 
     def attach(self, database: "duckdb.DuckDBPyConnection") -> None:
         database.register_filesystem(filesystem.for_duckdb())

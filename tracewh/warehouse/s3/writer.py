@@ -82,7 +82,8 @@ class BucketWriter:
     def publish(self, staged: Mapping[str, Root]) -> list[str]:
         def publish(name: str) -> str:
             self._lease.check()
-            return self._copy(staged[name], name)
+            # Not every store quotes an ETag in every answer.
+            return self._copy(staged[name], name).strip('"')
 
         return each(publish, staged)
 
