@@ -106,7 +106,7 @@ def serving(weed, folder):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "NO_PROXY": "127.0.0.1",
     }
-    # Its first volume comes at once, and a second only after 15 seconds.
+    # One volume is enough, and it would make seven.
     settings = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (folder / "log").open("wb") as log:
         process = subprocess.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log)
@@ -142,7 +142,9 @@ def _wait_for(server, process, log):
     while process.poll() is None and time.monotonic() < deadline:
         try:
             has_bucket = has_bucket or server.client.create_bucket(Bucket=BUCKET)
-            server.put(f"s3://{BUCKET}/ready", b"ready")
+            # SeaweedFS 4.18 takes one write, and then none until it is 15 seconds old.
+            for _ in range(2):
+                server.put(f"s3://{BUCKET}/ready", b"ready")
             return
         except (BotoCoreError, ClientError):
             time.sleep(0.1)

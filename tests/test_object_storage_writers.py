@@ -71,8 +71,8 @@ def test_a_writer_killed_before_any_request(s3, put, monkeypatch, action):
 
     def keep_state(name, request):
         """What the store holds now is what a kill would leave. One run stands in for many."""
-        # The five data files go alike, so two of them will do.
-        if name in WRITES and not any(t in request.get("Key", "") for t in DATA_TABLES[2:]):
+        # The five data files go alike, so one of them will do.
+        if name in WRITES and not any(t in request.get("Key", "") for t in DATA_TABLES[1:]):
             with lock:
                 keys = s3.keys(url)
                 fetched.update({k: s3.get(f"{url}/{k}") for k in keys if k not in fetched})

@@ -18,6 +18,7 @@ import boto3
 import botocore.session
 from botocore import exceptions
 from botocore.config import Config
+from botocore.parsers import ResponseParserError
 from botocore.utils import parse_timestamp
 
 from tracewh.warehouse.s3.address import Denied, S3Path, StoreError
@@ -103,7 +104,7 @@ class Client:
         try:
             yield
         except exceptions.ClientError as error:
-            raise self._refusal(error, start, path) from error
+            raise self._refusal(error, verb, path) from error
         except exceptions.NoCredentialsError as error:
             raise StoreError(
                 f"{start} there are no credentials. Set {_MEND_CREDENTIALS}."
@@ -117,17 +118,22 @@ class Client:
                 f"{start} the store at {self.endpoint} does not answer. "
                 "Check AWS_ENDPOINT_URL and the network, and run the same command again."
             ) from error
+        except ResponseParserError as error:
+            raise StoreError(
+                f"{start} {self.endpoint} does not answer as S3 does. Check AWS_ENDPOINT_URL."
+            ) from error
         except (exceptions.BotoCoreError, boto3.exceptions.Boto3Error) as error:
             raise StoreError(f"{start} {_line(error)}.") from error
 
-    def _refusal(self, error: Any, start: str, path: S3Path) -> Exception:
+    def _refusal(self, error: Any, verb: str, path: S3Path) -> Exception:
+        start = f"Cannot {verb} {path}:"
         code, status = _code(error), error.response["ResponseMetadata"].get("HTTPStatusCode")
         if code == "NoSuchBucket":
             return StoreError(
                 f"{start} the store at {self.endpoint} has no bucket {path.bucket}. "
                 "Create it, or check AWS_ENDPOINT_URL."
             )
-        if status == 404:
+        if status == 404 and verb != "list":
             return FileNotFoundError(errno.ENOENT, "No such object", str(path))
         if status == 412 or code == "ConditionalRequestConflict":
             return Conflict(f"{path} was changed meanwhile. Run the same command again.")
