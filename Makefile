@@ -26,6 +26,7 @@ docs: .venv/.installed
 	mv .venv/reference.md docs/reference.md
 
 bench: .venv/.installed
+	$(PIP) --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(CASES)
 
 $(BIN)/pip:

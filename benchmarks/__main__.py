@@ -1,6 +1,7 @@
 """Measures tracewh against its targets. The exit status is 1 if one is missed."""
 
 import argparse
+import compileall
 import sys
 from pathlib import Path
 
@@ -13,6 +14,9 @@ DEFAULT_TRACES = REPOSITORY.parent / "shared" / "traces" / "public" / "v100_ddp"
 
 def main() -> int:
     options = _options()
+    # As `pip install` does, and did for HTA. An editable install would compile at each start
+    # wherever Python is told not to write bytecode.
+    compileall.compile_dir(REPOSITORY / "tracewh", quiet=1)
     bench = Bench(options.trace, options.repeat, options.runs)
     rows: list[report.Row] = []
     failed = False

@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 
 from benchmarks import BUILD_DIR, BenchmarkError
-from benchmarks.measure import Command
+from benchmarks.measure import Command, run_once
 
 # HTA 0.5.0 does not run on pandas 3; an environment of its own keeps that pin out of ours.
 HTA_REQUIREMENTS = ("holistictraceanalysis==0.5.0", "pandas<3")
@@ -33,6 +33,14 @@ def tracewh(*args: str | Path) -> Command:
 def ingest(path: Path, *options: str) -> Command:
     """Ingest into an empty warehouse."""
     return tracewh("ingest", path, "-w", "warehouse", *options)
+
+
+def kept_warehouse(path: Path, name: str) -> Path:
+    """A new warehouse of these traces, to ask questions of."""
+    warehouse = BUILD_DIR / "warehouses" / name
+    shutil.rmtree(warehouse, ignore_errors=True)
+    run_once(tracewh("ingest", path, "-w", warehouse))
+    return warehouse
 
 
 def hta(folder: Path, then: str = "") -> Command:

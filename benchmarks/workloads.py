@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ _RANK = re.compile(rb'("distributedInfo"\s*:\s*\{[^{}]*?"rank"\s*:\s*)-?\d+')
 
 @dataclass(frozen=True)
 class Workload:
-    """A gzipped trace. It is alone among the traces of its folder, as HTA loads folders."""
+    """A folder of gzipped traces, or one that is alone in its folder, as HTA loads folders."""
 
     path: Path
     json_bytes: int
@@ -38,6 +39,18 @@ def repeated(
         path.parent.mkdir(parents=True, exist_ok=True)
         size_file.write_text(str(write_repeated(source, path, times, rank=rank)))
     return Workload(path, int(size_file.read_text()))
+
+
+def ranks_of(source: Path, times: int, ranks: int) -> Workload:
+    """A folder of `ranks` files, each `source` repeated `times` times under a rank of its own."""
+    first = repeated(source, times, rank=0)
+    folder = first.path.parent.with_name(f"{first.path.parent.name}-of-{ranks}")
+    if not folder.exists():
+        unfinished = Path(tempfile.mkdtemp(dir=folder.parent))
+        for rank in range(ranks):
+            write_repeated(source, unfinished / f"rank{rank}.json.gz", times, rank=rank)
+        unfinished.rename(folder)
+    return Workload(folder, ranks * first.json_bytes)
 
 
 def write_repeated(source: Path, target: Path, times: int, *, rank: int | None = None) -> int:
