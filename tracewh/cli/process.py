@@ -8,20 +8,29 @@ _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 
 
-class _NoPandas:
-    """pyarrow imports pandas wherever it is installed, which takes longer than most commands."""
+class _Without:
+    """pyarrow imports pandas and NumPy wherever it finds them, which takes longer than a query."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("no command needs pandas", name=name)
+        if name == self._module:
+            raise ModuleNotFoundError(f"this command does not need {name}", name=name)
 
 
 def tune_process() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # With two allocators, each keeps what the other could have reused.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make many objects and no garbage.
     gc.set_threshold(100_000)
-    sys.meta_path.insert(0, _NoPandas())
+    sys.meta_path.insert(0, _Without("pandas"))
+
+
+def do_without_numpy() -> None:
+    sys.meta_path.insert(0, _Without("numpy"))
 
 
 def keep_freed_memory() -> None:

@@ -8,6 +8,7 @@ import click
 import tracewh
 from tracewh.cli.options import table_options, warehouse_option
 from tracewh.cli.output import print_table, warn
+from tracewh.cli.process import do_without_numpy
 from tracewh.errors import TracewhError
 
 
@@ -27,6 +28,7 @@ def sql(query: str, warehouse: str, **layout: Any) -> None:
         query.encode()
     except UnicodeError as error:
         raise TracewhError("the query is not valid UTF-8.") from error
+    do_without_numpy()
     print_table(tracewh.open(warehouse).sql(query), **layout)
 
 
@@ -41,6 +43,7 @@ def show(view: str, run: str | None, rank: int | None, warehouse: str, **layout:
 
     `tracewh views` lists them.
     """
+    do_without_numpy()
     wh = tracewh.open(warehouse)
     table = wh.view(view, run=run, rank=rank)
     print_table(table, **layout)

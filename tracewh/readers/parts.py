@@ -38,18 +38,20 @@ class Part:
             for table, batch in tables.items():
                 if len(batch):
                     self._tables[table] = _spill(batch, spill_to.with_suffix(f".{table}"))
-        self._names = {table: batch.schema.names for table, batch in tables.items()}
+        self._schemas = {table: batch.schema for table, batch in tables.items()}
 
     def read(self, table: str, columns: Sequence[str] | None) -> pa.RecordBatch:
         """Return those of the columns that the table has."""
-        names = self._names[table]
-        fields = [i for i, name in enumerate(names) if columns is None or name in columns]
+        fields = [f for f in self._schemas[table] if columns is None or f.name in columns]
         stored = self._tables[table]
-        if not isinstance(stored, Path):
-            return stored.select(fields)
-        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
-        with pa.memory_map(bytes(stored)) as file:
-            return pa.ipc.open_file(file, options=options).get_batch(0)
+        if isinstance(stored, Path):
+            with pa.memory_map(bytes(stored)) as file:
+                stored = pa.ipc.open_stream(file).read_next_batch()
+        held = set(stored.schema.names)
+        arrays = [
+            stored[f.name] if f.name in held else pa.nulls(len(stored), f.type) for f in fields
+        ]
+        return pa.record_batch(arrays, [field.name for field in fields])
 
 
 def _row_names(events: pa.RecordBatch, is_metadata: Mask) -> dialects.RowNames:
@@ -69,6 +71,14 @@ def _row_names(events: pa.RecordBatch, is_metadata: Mask) -> dialects.RowNames:
 
 
 def _spill(batch: pa.RecordBatch, path: Path) -> Path:
-    with pa.OSFile(bytes(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+    """Most typed args are absent from any one chunk, and their NULLs would be half the bytes."""
+    batch = batch.select(
+        [
+            place
+            for place, column in enumerate(batch.columns)
+            if column.null_count < len(column) or pa.types.is_dictionary(column.type)
+        ]
+    )
+    with pa.OSFile(bytes(path), "wb") as file, pa.ipc.new_stream(file, batch.schema) as writer:
         writer.write_batch(batch)
     return path

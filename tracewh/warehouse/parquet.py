@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,11 +25,15 @@ _DELTA = {
     *("event_id", "ts_ns", "correlation", "external_id", "parent_id", "tree_index"),
     *("frame_id", "launch_id", "sequence_number", "allocated_bytes"),
 }
-# These hardly repeat, so a dictionary would be built only to be given up.
-_PLAIN = {"args", "extra", "flow_id", "id"}
+# These hardly repeat, but each starts much like the one before.
+_PREFIXED = {"args", "extra", "flow_id", "id"}
+_ENCODINGS = dict.fromkeys(_DELTA, "DELTA_BINARY_PACKED") | dict.fromkeys(
+    _PREFIXED, "DELTA_BYTE_ARRAY"
+)
 _FILTERED_ON = {"event_id", "ts_ns", "step", "marks_step", "kind"}
 
 
+@cache
 def arrow_schema(table: str) -> pa.Schema:
     return pa.schema({column.name: _TYPES[column.type] for column in TABLES[table].columns})
 
@@ -50,7 +55,7 @@ def write(
         try:
             for group in _one_ahead(groups, helper) if helper else groups:
                 writer = writer or _open(file, group.schema)
-                writer.write_batch(group, row_group_size=len(group))
+                writer.write_table(group, row_group_size=len(group))
             writer = writer or _open(file, schema)
         finally:
             if writer:
@@ -58,7 +63,7 @@ def write(
     sync(path)
 
 
-def _one_ahead(groups: Iterator[pa.RecordBatch], helper: Executor) -> Iterator[pa.RecordBatch]:
+def _one_ahead(groups: Iterator[pa.Table], helper: Executor) -> Iterator[pa.Table]:
     group = next(groups, None)
     while group is not None:
         following = helper.submit(next, groups, None)
@@ -73,8 +78,8 @@ def _open(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
         schema,
         compression="zstd",
         compression_level=1,
-        use_dictionary=[name for name in schema.names if name not in _DELTA | _PLAIN],
-        column_encoding={name: "DELTA_BINARY_PACKED" for name in schema.names if name in _DELTA},
+        use_dictionary=[name for name in schema.names if name not in _ENCODINGS],
+        column_encoding={name: _ENCODINGS[name] for name in schema.names if name in _ENCODINGS},
         write_statistics=[name for name in schema.names if name in _FILTERED_ON],
         write_batch_size=16384,
         # Otherwise Arrow's readers would give some text columns back as dictionaries.
@@ -92,15 +97,19 @@ def _conform(columns: Mapping[str, pa.Array], schema: pa.Schema) -> pa.RecordBat
     return pa.record_batch(arrays, schema.names)
 
 
-def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     group: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:
         group.append(batch)
         rows, size = rows + len(batch), size + batch.get_total_buffer_size()
         if rows >= _ROW_GROUP_ROWS or size >= _ROW_GROUP_BYTES:
-            # Joining the batches also unifies their dictionaries, as a row group has only one.
-            yield pa.concat_batches(group)
+            yield _joined(group)
             group, rows, size = [], 0, 0
     if rows:
-        yield pa.concat_batches(group)
+        yield _joined(group)
+
+
+def _joined(batches: list[pa.RecordBatch]) -> pa.Table:
+    # A row group has one dictionary a column.
+    return pa.Table.from_batches(batches).unify_dictionaries()
