@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from tracewh.warehouse.layout import RankKey, Root
-from tracewh.warehouse.s3.address import lacks_extra
 
 if TYPE_CHECKING:
     import duckdb
@@ -99,10 +98,6 @@ def store_of(root: Root) -> Store:
         from tracewh.warehouse.disk import Disk
 
         return Disk(root)
-    try:
-        import fsspec  # noqa: F401
+    from tracewh.warehouse.s3.bucket import Bucket
 
-        from tracewh.warehouse.s3.bucket import Bucket
-    except ModuleNotFoundError as error:
-        raise lacks_extra(error) from error
     return Bucket(root)

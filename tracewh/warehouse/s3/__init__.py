@@ -1,1 +1,1 @@
-"""Warehouses and traces in an S3 object store. Only `address` loads without the extra."""
+"""Warehouses and traces in an S3 object store. Only `client` imports boto3."""

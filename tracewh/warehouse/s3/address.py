@@ -56,21 +56,12 @@ class S3Path:
 
     @property
     def client(self) -> "Client":
-        try:
-            from tracewh.warehouse.s3.client import current
-        except ModuleNotFoundError as error:
-            raise lacks_extra(error) from error
+        from tracewh.warehouse.s3.client import current
+
         return current()
 
     def read_bytes(self) -> bytes:
         return self.client.get(self)[0]
-
-
-def lacks_extra(error: ModuleNotFoundError) -> TracewhError:
-    return TracewhError(
-        f"s3:// needs {error.name}, which is not installed. "
-        "Install it with: pip install 'tracewh[s3]'"
-    )
 
 
 def parse(path: object) -> S3Path | None:

@@ -14,15 +14,21 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-import boto3
-import botocore.session
-from botocore import exceptions
-from botocore.config import Config
-from botocore.parsers import ResponseParserError
-from botocore.utils import parse_timestamp
-
+from tracewh.errors import TracewhError
 from tracewh.warehouse.s3.address import Denied, S3Path, StoreError
 from tracewh.warehouse.s3.cache import Cache
+
+_missing: str | None = None
+try:
+    import boto3
+    import botocore.session
+    import fsspec  # noqa: F401
+    from botocore import exceptions
+    from botocore.config import Config
+    from botocore.parsers import ResponseParserError
+    from botocore.utils import parse_timestamp
+except ModuleNotFoundError as error:
+    _missing = error.name
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,11 +38,6 @@ ABSENT = "*"
 AT_ONCE = 16
 # S3 takes at most 5 GB in one request.
 _ONE_REQUEST_BYTES = 4 << 30
-_BROKEN_OFF = (
-    exceptions.IncompleteReadError,
-    exceptions.ReadTimeoutError,
-    exceptions.ResponseStreamingError,
-)
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _MEND_CREDENTIALS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 
@@ -194,7 +195,11 @@ class Client:
             # boto3 retries a request, but not an answer that breaks off.
             try:
                 return attempt()
-            except _BROKEN_OFF:
+            except (
+                exceptions.IncompleteReadError,
+                exceptions.ReadTimeoutError,
+                exceptions.ResponseStreamingError,
+            ):
                 if not self._is_answering:
                     raise
                 return attempt()
@@ -317,6 +322,11 @@ _making = threading.Lock()
 
 def current() -> Client:
     """Return the client for this process's AWS environment as it is now."""
+    if _missing:
+        raise TracewhError(
+            f"s3:// needs {_missing}, which is not installed. "
+            "Install it from tracewh's checkout with: pip install '.[s3]'"
+        )
     settings = sorted((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
     with _making:
         return _client(os.getpid(), tuple(settings))
