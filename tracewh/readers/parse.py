@@ -1,7 +1,6 @@
 """Parse a JSON array of entries into columns, with DuckDB."""
 
 import json
-import threading
 from collections.abc import Iterator
 from functools import cache
 
@@ -20,24 +19,35 @@ _ENTRY = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
 }
 
 _PARSE = f"SELECT json_transform(text, '[{json.dumps(_ENTRY)}]') FROM input"
-_local = threading.local()
 
 
 class NotValid(Exception):
     """The text is not valid JSON, so it needs the exact reader."""
 
 
-def run(query: str, table: pa.Table) -> pa.Table:
-    """Run a query over `input`. A one-thread connection a worker is faster than a shared one.
+class _Connection:
+    def __init__(self) -> None:
+        self.database = duckdb.connect(config={"threads": 1, "temp_directory": ""})
+        # Parsing and optimising a query would each take longer than a small chunk does.
+        self.database.execute("PRAGMA disable_optimizer")
+        self.statements = cache(self.database.extract_statements)
 
-    Parsing, optimising and registering would each take longer than a small chunk does.
-    """
-    if not hasattr(_local, "connection"):
-        _local.connection = duckdb.connect(config={"threads": 1, "temp_directory": ""})
-        _local.connection.execute("PRAGMA disable_optimizer")
-        _local.statements = cache(_local.connection.extract_statements)
-    input = table  # noqa: F841  DuckDB finds it by its name.
-    return _local.connection.sql(_local.statements(query)[0]).to_arrow_table()
+
+# A one-thread connection a worker is faster than a shared one. They outlive the workers, as one
+# takes longer to open than a small trace to parse.
+_idle: list[_Connection] = []
+
+
+def run(query: str, input: pa.Table) -> pa.Table:
+    """Run a query over `input`, which DuckDB finds by its name."""
+    try:
+        connection = _idle.pop()
+    except IndexError:
+        connection = _Connection()
+    try:
+        return connection.database.sql(connection.statements(query)[0]).to_arrow_table()
+    finally:
+        _idle.append(connection)
 
 
 def _as_input(text: bytes) -> pa.Table:
