@@ -14,7 +14,7 @@ demo: .venv/.installed
 	$(BIN)/tracewh report balanced slow_kernel_skewed -o build/report.html -w warehouse
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -21,6 +21,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep a file's tests on one worker, so that its fixtures are set up once.
+
+    Files that start a server go first, or one worker would still be at them when the other is done.
+    """
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_if_skipped((yield))

@@ -16,6 +16,7 @@ from tracewh.warehouse.library import Library
 from tracewh.warehouse.schema import TABLES
 
 pytestmark = [
+    pytest.mark.xdist_group("spark"),
     pytest.mark.skipif(not find_spec("sqlglot"), reason="needs the extra `spark`"),
     pytest.mark.skipif(not find_spec("pyspark"), reason="needs pyspark"),
     pytest.mark.skipif(not shutil.which("java"), reason="needs Java"),
