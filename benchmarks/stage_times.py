@@ -18,7 +18,7 @@ from tracewh.cli.process import keep_freed_memory, tune_process
 STAGES = {
     "Inflate, hash and cut into chunks": ["readers.chrome_json:_Reader.read"],
     "Find the shapes": ["readers.shapes:Shapes.__init__"],
-    "Parse their samples, with DuckDB": ["readers.rows:by_entry"],
+    "Parse a sample of each, with DuckDB": ["readers.rows:by_entry"],
     "Put each entry's numbers back": ["readers.shapes:Shapes.expand"],
     "Spill, and read back": [
         "readers.parts:Part.__init__",

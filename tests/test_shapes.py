@@ -16,13 +16,17 @@ from tracewh.readers.header import Header
 from tracewh.readers.parse import NotValid
 from tracewh.readers.shapes import Irregular, Shapes
 
+LAST = '{"ph":"M","name":"an entry with no number, to end on"}'
+
 
 def by_shape(text, skip_debug=False):
     return rows.by_shape(Shapes(text, max_share=9), skip_debug)
 
 
 def entries(template, *values):
-    return ("[" + ",".join(template.replace("#", str(value)) for value in values) + "]").encode()
+    texts = [template.replace("#", str(value)) for value in values]
+    # The numbers in a chunk's last bytes stay in their shape.
+    return f"[{','.join([*texts, LAST])}]".encode()
 
 
 WHOLE = st.integers(0, 20).flatmap(lambda digits: st.integers(-(10**digits), 10**digits)).map(str)
@@ -63,8 +67,8 @@ def test_any_numbers_give_the_same_rows(text, skip_debug):
 
 def test_entries_that_differ_only_in_numbers_are_parsed_once():
     text = entries('{"ph":"X","ts":#.25,"dur":3,"args":{"correlation":-#}}', *range(9990, 10010))
-    assert len(json.loads(Shapes(text).samples)) == 1
-    events = by_shape(text).tables["events"].to_pydict()
+    assert len(json.loads(Shapes(text).samples)) == 2
+    events = by_shape(text).tables["events"][:-1].to_pydict()
     assert events["ts_ns"] == [n * 1000 + 250 for n in range(9990, 10010)]
     assert events["correlation"] == [-n for n in range(9990, 10010)]
     assert events["args"] == [f'{{"correlation":-{n}}}' for n in range(9990, 10010)]
@@ -87,14 +91,14 @@ def test_what_could_be_misread_is_declined_and_parsed_by_entry(text, monkeypatch
     with pytest.raises(Irregular):
         by_shape(text)
     monkeypatch.setattr(rows, "_MIN_BYTES_FOR_SHAPES", 0)
-    assert rows.rows_of(text, False) == rows.by_entry(text, False)
+    assert rows.Parser(False).rows_of(text) == rows.by_entry(text, False)
 
 
 @pytest.mark.parametrize("bad", ["", "01234", "1234.", "12345x", "\x01", "--1234", "1234 5678"])
 def test_an_invalid_number_is_not_hidden_by_valid_ones_of_its_shape(bad, monkeypatch):
     monkeypatch.setattr(rows, "_MIN_BYTES_FOR_SHAPES", 0)
     with pytest.raises(NotValid):
-        rows.rows_of(entries('{"ph":"X","ts":#}', *[12345] * 20, bad, 12345), False)
+        rows.Parser(False).rows_of(entries('{"ph":"X","ts":#}', *[12345] * 20, bad, 12345))
 
 
 @pytest.mark.parametrize(

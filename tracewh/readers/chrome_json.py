@@ -17,6 +17,7 @@ from tracewh.readers.header import Header
 from tracewh.readers.json_trace import JsonTrace
 from tracewh.readers.parse import NotValid
 from tracewh.readers.parts import Part
+from tracewh.readers.rows import Parser
 from tracewh.readers.trace import Facts
 
 CHUNK_BYTES = 8 << 20
@@ -45,7 +46,7 @@ class _Reader:
         self._options = options
         self._spill_paths = (scratch / str(number) for number in count())
         self._content = Content(path, options.progress)
-        self._header = Header()
+        self._header, self._parser = Header(), Parser(options.skip_debug)
         self._parts: list[Part] = []
         # Text that is not accounted for yet: part of an entry, or what follows the array.
         self._rest = b""
@@ -94,7 +95,7 @@ class _Reader:
 
     def _submit(self, text: bytes) -> Future[Part | None]:
         spill_to = next(self._spill_paths) if self._content.size > _UNSPILLED_BYTES else None
-        return self._options.workers.submit(_parse, text, self._options.skip_debug, spill_to)
+        return self._options.workers.submit(_parse, self._parser, text, spill_to)
 
     def _settle(self, chunk: Chunk, future: Future[Part | None] | None) -> None:
         """Accept a chunk's rows only if it really started between two entries."""
@@ -161,9 +162,9 @@ class _Reader:
         return facts
 
 
-def _parse(text: bytes, skip_debug: bool, spill_to: Path | None) -> Part | None:
+def _parse(parser: Parser, text: bytes, spill_to: Path | None) -> Part | None:
     try:
-        return Part(text, skip_debug=skip_debug, spill_to=spill_to)
+        return Part(parser.rows_of(text), spill_to)
     # DuckDB's complaint quotes the text, so it can itself be invalid UTF-8.
     except (NotValid, UnicodeDecodeError):
         return None

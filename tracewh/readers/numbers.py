@@ -4,8 +4,6 @@ import numpy as np
 
 from tracewh.arrays import Ints, Mask
 
-_BRACES = np.zeros(256, np.int32)
-_BRACES[[ord("{"), ord("}")]] = 1, -1
 # What is scanned at once stays in the processor's cache.
 _BLOCK = 1 << 18
 # A longer number may not fit a BIGINT.
@@ -25,22 +23,25 @@ _JOIN_DIGITS = (
 def entry_ends(data: np.ndarray) -> Ints:
     """Return the commas that follow an outermost object, as if strings held no odd brace."""
     at = np.flatnonzero(data[:-1].view(np.int8) >= ord("{"))
-    ends = at[np.cumsum(_BRACES.take(data.take(at)), dtype=np.int32) == 0] + 1
+    found = data.take(at)
+    change = (found == ord("{")).view(np.int8) - (found == ord("}")).view(np.int8)
+    ends = at.compress(np.cumsum(change, dtype=np.int32) == 0) + 1
     return np.compress(data.take(ends) == ord(","), ends)
 
 
 class Numbers:
     """The numbers that follow a key, without their sign, where JSON has one way to write them.
 
-    Those are integers and, for `ts` and `dur`, up to three decimals. `pid` and `tid` are left out,
-    as they hardly vary. Number i has its digits from `start[i]`, and its decimals up to `stop[i]`.
+    Those are integers and, for `ts` and `dur`, up to three decimals. `pid`, `tid` and short numbers
+    hardly vary, and are left out. Number i lies from `start[i]` up to `stop[i]`. In `bounds` it is
+    piece 2i + 1, without its decimals.
     """
 
     def __init__(self, data: np.ndarray) -> None:
-        self._data = data
+        self._data, self._words = data, data[: len(data) // 8 * 8].view("<u8")
         colon = self._scan(data)
         # The end of the key, its quote, the colon and the next two bytes.
-        words = _words(data, np.uint64)[colon - 5]
+        words = _bits_from(self._words, (colon - 5) << 3)
         window, key = words.view(np.uint8).reshape(-1, 8), (words >> 8).astype(np.uint32)
         is_blank = window[:, 6] == ord(" ")
         is_negative = np.where(is_blank, window[:, 7], window[:, 6]) == ord("-")
@@ -71,23 +72,25 @@ class Numbers:
 
     def _scan(self, data: np.ndarray) -> Ints:
         """Note which bytes are digits, and return the colons that have one within three bytes."""
-        self._digit_bits = np.zeros(len(data) // 8 + 16, np.uint8)
+        self._digit_bits = np.zeros(len(data) // 64 + 2, "<u8")
+        bytes_ = self._digit_bits.view(np.uint8)
         colons = []
         for first in range(0, len(data), _BLOCK):
             block = data[first : first + _BLOCK + 3]
             is_digit = block - ord("0") < 10
             bits = np.packbits(is_digit[:_BLOCK], bitorder="little")
-            self._digit_bits[first // 8 : first // 8 + len(bits)] = bits
+            bytes_[first // 8 : first // 8 + len(bits)] = bits
             near = is_digit[1:-2] | is_digit[2:-1]
             near |= is_digit[3:]
             near &= block[:-3] == ord(":")
             colons.append(np.flatnonzero(near) + first)
         colon = np.concatenate(colons)
-        return colon[np.searchsorted(colon, 7) :]
+        # Whole words are read on either side.
+        return colon[slice(*np.searchsorted(colon, [7, len(data) - 32]))]
 
     def _digits_from(self, start: Ints) -> Ints:
-        """Count the digits in a row at each place, up to at least 25."""
-        bits = _words(self._digit_bits, np.uint32)[start >> 3] >> (start.astype(np.uint8) & 7)
+        """Count the digits in a row at each place, up to 64."""
+        bits = _bits_from(self._digit_bits, start)
         count: Ints = np.bitwise_count(bits & ~(bits + 1))
         return count
 
@@ -98,7 +101,7 @@ class Numbers:
         total = np.zeros(len(which), np.uint64)
         for group in range(0, int(left.max()), 8):
             # A word may begin before the data does, but then none of it is kept.
-            word = _words(self._data, np.uint64)[end - (group + 8)]
+            word = _bits_from(self._words, (end - (group + 8)) << 3)
             word &= _LAST_DIGITS.take(left - group, mode="clip")
             for factor, shift, keep in _JOIN_DIGITS:
                 word *= factor
@@ -138,7 +141,9 @@ def _word(text: bytes) -> int:
     return int.from_bytes(text, "little")
 
 
-def _words(data: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
-    """View the bytes so that item i is the little-endian word that starts at byte i."""
-    word = np.dtype(dtype).newbyteorder("<")
-    return np.ndarray(max(len(data) - word.itemsize + 1, 0), word, data, strides=1)
+def _bits_from(words: np.ndarray, bit: Ints) -> np.ndarray:
+    """Return the 64 bits that start at each place. Two aligned reads beat an unaligned one."""
+    at, shift = bit >> 6, bit.astype(np.uint8) & 63
+    bits: np.ndarray = words.take(at, mode="clip") >> shift
+    bits |= words[1:].take(at, mode="clip") << (64 - shift)
+    return bits

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from tracewh.arrays import Mask, from_ints, to_ints
 from tracewh.readers import dialects
-from tracewh.readers.rows import rows_of
+from tracewh.readers.rows import Rows
 
 
 class Part:
     """`event_id` counts from the chunk's start, and `ts_ns` is as the file has it."""
 
-    def __init__(self, text: bytes, *, skip_debug: bool, spill_to: Path | None) -> None:
-        self.entries, tables = rows_of(text, skip_debug)
+    def __init__(self, rows: Rows, spill_to: Path | None) -> None:
+        self.entries, tables = rows
         self.rows = {table: len(batch) for table, batch in tables.items()}
         events = tables["events"]
         # Only an event can lack a phase.

@@ -24,6 +24,8 @@ _IMPLIED = {"frames": ("ph", "cat")}
 _REPETITIVE = ("ph", "cat", "name", "pid", "tid", "s", "bp")
 # In a shorter text, finding the shapes costs more than it saves.
 _MIN_BYTES_FOR_SHAPES = 3 << 20
+# After a chunk that has no use for shapes, the next few will have none either.
+_PAUSE_CHUNKS = 4
 
 
 class Rows(NamedTuple):
@@ -31,12 +33,23 @@ class Rows(NamedTuple):
     tables: dict[str, pa.RecordBatch]
 
 
-def rows_of(text: bytes, skip_debug: bool) -> Rows:
-    """Both ways give the same rows. Only the second can tell that the text is not valid."""
-    if len(text) >= _MIN_BYTES_FOR_SHAPES:
-        with suppress(Irregular, NotValid, UnicodeDecodeError, duckdb.InvalidInputException):
-            return by_shape(Shapes(text), skip_debug)
-    return by_entry(text, skip_debug)
+class Parser:
+    """Parses the chunks of one trace, on any threads, by shape where that pays."""
+
+    def __init__(self, skip_debug: bool) -> None:
+        self._skip_debug = skip_debug
+        # A race on this costs a little time, and changes no row.
+        self._pause = 0
+
+    def rows_of(self, text: bytes) -> Rows:
+        """Both ways give the same rows. Only the second can tell that the text is not valid."""
+        if self._pause > 0:
+            self._pause -= 1
+        elif len(text) >= _MIN_BYTES_FOR_SHAPES:
+            with suppress(Irregular, NotValid, UnicodeDecodeError, duckdb.InvalidInputException):
+                return by_shape(Shapes(text), self._skip_debug)
+            self._pause = _PAUSE_CHUNKS
+        return by_entry(text, self._skip_debug)
 
 
 def by_shape(shapes: Shapes, skip_debug: bool) -> Rows:
