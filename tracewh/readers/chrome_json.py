@@ -23,8 +23,8 @@ from tracewh.readers.trace import Facts
 CHUNK_BYTES = 8 << 20
 # A first plane, with its length and then its id or name. In JSON those bytes cannot occur.
 _XSPACE = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f][\x08\x12]")
-# A trace keeps its first chunks in memory, so that a small one never touches the disk.
-_UNSPILLED_BYTES = 16 << 20
+# The rows of this much JSON, which take half its size, stay in memory. Most traces never spill.
+_UNSPILLED_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
