@@ -60,6 +60,10 @@ def side_by_side(commands: Sequence[Command], runs: int) -> dict[Command, Cost]:
     return {command: _median(each) for command, each in costs.items()}
 
 
+def bytes_in(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
 def _median(costs: list[Cost]) -> Cost:
     return Cost(
         wall_s=statistics.median(cost.wall_s for cost in costs),

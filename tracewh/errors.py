@@ -11,3 +11,11 @@ class BadTrace(TracewhError):
 
 class NotATrace(BadTrace):
     """A file is something other than a trace, so it is merely skipped when found in a folder."""
+
+
+def missing_extra(what: str, module: str | None, extra: str) -> TracewhError:
+    # Not by the name tracewh, which on PyPI would be somebody else's package.
+    return TracewhError(
+        f"{what} needs {module}, which is not installed. "
+        f"Install it from tracewh's checkout with: pip install '.[{extra}]'"
+    )

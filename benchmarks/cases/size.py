@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from benchmarks import programs
 from benchmarks.bench import Bench
+from benchmarks.measure import bytes_in
 from benchmarks.report import Row
 
 
@@ -12,7 +13,7 @@ def run(bench: Bench) -> Iterator[Row]:
     data = bench.trace.read_bytes()
     gzipped = len(data if data.startswith(b"\x1f\x8b") else gzip.compress(data))
     warehouse = programs.kept_warehouse(bench.trace, "size")
-    stored = sum(file.stat().st_size for file in warehouse.rglob("*") if file.is_file())
+    stored = bytes_in(warehouse)
     yield Row(
         "The whole warehouse of the trace, against its gzipped JSON",
         f"{stored:,} bytes",

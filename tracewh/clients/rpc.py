@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, missing_extra
 
 _ADDRESS = re.compile(r"(?:grpc://)?((?:[\w.-]+|\[[0-9a-f:.]+\]):(\d{1,5}))", re.ASCII | re.I)
 _BUSY = "Another profiling session active"
@@ -18,10 +18,7 @@ def library() -> Any:
     try:
         import grpc
     except ImportError as error:
-        raise TracewhError(
-            "Talking to a profiler server needs grpcio. "
-            "Install it with: pip install 'tracewh[capture]'"
-        ) from error
+        raise missing_extra("Talking to a profiler server", "grpcio", "capture") from error
     return grpc
 
 

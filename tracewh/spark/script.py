@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, missing_extra
 from tracewh.spark import tables
 from tracewh.spark.refusal import Untranslatable
 from tracewh.spark.text import comment
@@ -20,10 +20,7 @@ _SETTINGS = (
 def script(root: str, library: Library, name: str | None = None) -> str:
     """Return Spark SQL that defines every table and view that it can, or what one name needs."""
     if find_spec("sqlglot") is None:
-        raise TracewhError(
-            "Translating views for Spark needs sqlglot. "
-            "Install it with: pip install 'tracewh[spark]'"
-        )
+        raise missing_extra("Translating views for Spark", "sqlglot", "spark")
     from tracewh.spark.translate import Translator
 
     views = library.view_names()
