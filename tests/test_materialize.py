@@ -1,13 +1,17 @@
 import pickle
+import shutil
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import tracewh
-from tests.traces import op, write_trace
+from tests.traces import kernel, op, write_trace
 from tracewh.errors import TracewhError
 from tracewh.warehouse.layout import committed
+from tracewh.warehouse.library import Library
 from tracewh.warehouse.materialize import materialize
+from tracewh.warehouse.schema import DATA_TABLES
 from tracewh.warehouse.session import Session
 
 
@@ -89,3 +93,65 @@ def test_tasks_can_run_elsewhere(db):
 
     materialize(Session(db.path), committed(db.path), ["op_breakdown"], elsewhere, ranks_at_once=1)
     assert read(db, "op_breakdown")["name"].to_list() == ["a", "b"]
+
+
+def test_views_across_ranks_open_no_events_or_args(examples, tmp_path):
+    db = tracewh.ingest(examples / "slow_kernel_skewed", tmp_path / "wh")
+    library = Library()
+    across = [v for v in library.view_names() if v[0] != "_" and library.scope_of(v) == "run"]
+    sizes = []
+
+    def without_the_tables(function, tasks):
+        sizes.extend(len(task.snapshot) for task in tasks)
+        hidden = DATA_TABLES if tasks[0].partials else ()
+        for table in hidden:
+            (db.path / table).rename(tmp_path / table)
+        results = [function(task) for task in tasks]
+        for table in hidden:
+            (tmp_path / table).rename(db.path / table)
+        assert bool(hidden) == (set(tasks[0].views) == set(across))
+        return results
+
+    table = materialize(db._session, committed(db.path), across, without_the_tables, 2)
+
+    assert sizes == [2, 2, 4]
+    assert table["view"].to_pylist() == across
+    assert {p.name for p in (db.path / "analyses").glob("[!.]*")} == set(across)
+    assert "straggler" in read(db, "findings")["finding"]
+    for view in across:
+        live = pl.from_arrow(db.view(view))
+        assert_frame_equal(read(db, view), live, check_row_order=False, check_column_order=False)
+
+
+def test_partial_views_are_kept_by_rank_and_dropped_with_the_run(db, tmp_path):
+    def kept():
+        return {p: p.stat().st_mtime_ns for p in (db.path / "analyses/.partial").rglob("*.parquet")}
+
+    done(db, "trace_health")
+    before = kept()
+    other = write_trace(tmp_path / "new.json", [kernel("k", 1, 4)], rank=1)
+    tracewh.ingest(other, db.path, run="job", replace=True)
+
+    assert done(db, "trace_health") == {"trace_health": (2, 0, 0)}
+    assert [path.parent.name for path, time in kept().items() if time != before[path]] == ["rank=1"]
+    assert read(db, "trace_health").filter(problem="no_launch")["rank"].to_list() == [1]
+    shutil.rmtree(db.path / "analyses/trace_health")
+    db.drop("job")
+    assert not kept()
+
+
+@pytest.mark.parametrize("header", ["", "-- @scope: rank\n"], ids=["any scope", "rank scope"])
+def test_own_sql_under_a_view_across_ranks_applies(warehouse, header):
+    db = warehouse([kernel("k", 1, 2)], [kernel("k", 1, 2)])
+    done(db, "trace_health")
+    assert "no_launch" in read(db, "trace_health")["problem"]
+    select = f"{header}SELECT *, ts_ns AS launch_ts_ns FROM gpu_events WHERE "
+
+    own(db, "_launched", select + "rank = 1")
+    done(db, "trace_health")
+    assert read(db, "trace_health").filter(problem="no_launch")["rank"].to_list() == [1]
+
+    own(db, "_launched", select + "nothing")
+    with pytest.raises(TracewhError, match=r"^trace_health is not written: [^\n]*nothing[^\n]*$"):
+        done(db, "trace_health")
+    assert not (db.path / "analyses/trace_health").exists()

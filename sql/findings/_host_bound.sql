@@ -19,12 +19,15 @@ busiest AS (
 ),
 -- Scaling a host event scales all inside it, so these names stand for all of the host's work.
 top_level AS (
-    SELECT run, rank, '^(?:' || string_agg(DISTINCT CASE
-        WHEN name ^@ 'ProfilerStep#' THEN 'ProfilerStep#.*'
-        WHEN name ^@ 'autograd::engine::' THEN 'autograd::engine::.*'
-        ELSE regexp_escape(name)
-    END, '|') || ')$' AS pattern
-    FROM (SELECT DISTINCT run, rank, name FROM events WHERE depth = 0 AND NOT name ^@ 'gloo:')
+    SELECT run, rank, '^(?:' || string_agg(DISTINCT choice, '|' ORDER BY choice) || ')$' AS pattern
+    FROM (
+        SELECT run, rank, CASE
+            WHEN name ^@ 'ProfilerStep#' THEN 'ProfilerStep#.*'
+            WHEN name ^@ 'autograd::engine::' THEN 'autograd::engine::.*'
+            ELSE regexp_escape(name)
+        END AS choice
+        FROM (SELECT DISTINCT run, rank, name FROM events WHERE depth = 0 AND NOT name ^@ 'gloo:')
+    )
     GROUP BY run, rank
 )
 SELECT

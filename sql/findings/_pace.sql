@@ -1,6 +1,8 @@
 -- A rank's typical step, and how many such steps its trace lasts. Dividing by that turns a total
 -- into a cost a step, also where a trace begins or ends inside one. With no steps it is 1.
 -- What only launched work can cost is divided by the marked steps, as earlier work is not in it.
+--
+-- @partial: views across ranks read this in place of the events
 CREATE OR REPLACE VIEW _pace AS
 SELECT
     run, rank,

@@ -3,12 +3,6 @@
 -- @scope: run
 -- @empty_alone: one rank's collectives need not be matched
 CREATE OR REPLACE VIEW _straggler AS
-WITH own AS (
-    SELECT run, rank, name AS cause, sum(dur_ns) / greatest(count(DISTINCT step), 1) AS own_ns
-    FROM events
-    WHERE step IS NOT NULL
-    GROUP BY run, rank, name
-)
 SELECT
     run, rank, 'straggler' AS finding, delay_ns AS cost_ns,
     format('Rank {} reaches its collectives {} after the others, over {} steps.',
@@ -20,5 +14,5 @@ SELECT
     'matching the other ranks' AS what_if,
     '^' || regexp_escape(cause) || '$' AS pattern, greatest(1 - cause_ns / own_ns, 0) AS factor
 FROM stragglers
-LEFT JOIN own USING (run, rank, cause)
+LEFT JOIN (SELECT run, rank, name AS cause, own_ns FROM _time_by_name) USING (run, rank, cause)
 WHERE is_straggler;

@@ -15,18 +15,7 @@
 -- @scope: run
 -- @order: cost_ns DESC, run, rank, finding
 CREATE OR REPLACE VIEW findings AS
--- A rule gives `cost_ns` a step, or `total_ns` or `launched_ns` over the trace: see `_pace`.
-WITH rules AS (
-    FROM _data_loading
-    UNION ALL BY NAME FROM _host_bound
-    UNION ALL BY NAME FROM _host_sync
-    UNION ALL BY NAME FROM _small_kernels
-    UNION ALL BY NAME FROM _exposed_communication
-    UNION ALL BY NAME FROM _straggler
-    UNION ALL BY NAME FROM _recompute
-    UNION ALL BY NAME FROM _pageable_copy
-    UNION ALL BY NAME FROM _slow_matmul
-),
+WITH rules AS (FROM _rank_findings UNION ALL BY NAME FROM _straggler),
 priced AS (
     SELECT
         * EXCLUDE (cost_ns),

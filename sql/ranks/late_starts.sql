@@ -13,11 +13,8 @@
 -- @order: late_ns DESC, step, name, nth
 CREATE OR REPLACE VIEW late_starts AS
 WITH calls AS (
-    SELECT
-        run, rank, step, name, dur_ns, ts_ns - coalesce(shift_ns, 0) AS start_ns,
-        row_number() OVER (PARTITION BY run, rank, step, name ORDER BY launch_id, ts_ns) AS nth
-    FROM gpu_events LEFT JOIN clock_offsets USING (run, rank)
-    WHERE class = 'communication' AND step IS NOT NULL
+    SELECT run, rank, step, name, nth, dur_ns, ts_ns - coalesce(shift_ns, 0) AS start_ns
+    FROM _step_kernels LEFT JOIN clock_offsets USING (run, rank)
 ),
 shared AS (
     SELECT
@@ -31,6 +28,5 @@ SELECT
     run, member.rank AS rank, step, name, nth, member.dur_ns AS dur_ns,
     member.start_ns - first_ns AS late_ns
 FROM shared
-JOIN (SELECT run, avg(dur_ns) AS step_ns FROM events WHERE marks_step NOTNULL GROUP BY run)
-    USING (run)
+JOIN (SELECT run, avg(dur_ns) AS step_ns FROM _step_marks GROUP BY run) USING (run)
 WHERE longest_ns > step_ns / 100;

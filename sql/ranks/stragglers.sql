@@ -27,7 +27,7 @@ WITH matched AS NOT MATERIALIZED (
 step_times AS NOT MATERIALIZED (
     SELECT run, coalesce(median(dur_ns), max(end_ns - start_ns)) AS step_ns, count(dur_ns) > 0 AS has_steps
     FROM ranks
-    LEFT JOIN (SELECT run, rank, dur_ns FROM events WHERE marks_step IS NOT NULL) USING (run, rank)
+    LEFT JOIN _step_marks USING (run, rank)
     GROUP BY run
 ),
 arrivals AS (

@@ -1,7 +1,7 @@
 """The files under analyses/, and the record of what each was made from."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -15,6 +15,9 @@ FILE = "data.parquet"
 WHOLE = ""
 # Apart from the views' folders, in which some readers take every file for Parquet.
 _RECORDS = ".made-from"
+# Starts the name of a view that is kept only for views across ranks to read. It is also the
+# folder of those, which the dot hides from BI tools.
+PARTIAL = ".partial/"
 
 
 class Source(NamedTuple):
@@ -28,8 +31,7 @@ class Analysis:
     """One view's folder."""
 
     def __init__(self, root: Root, view: str) -> None:
-        name = quote(view, safe="").replace(".", "%2E")
-        self._folder, self._record = f"{FOLDER}/{name}", f"{FOLDER}/{_RECORDS}/{name}"
+        self._folder, self._record = _folder(view), f"{FOLDER}/{_RECORDS}/{_quoted(view)}"
         self._stamp = store_of(root).stamps(self._folder)
         try:
             self._parts: dict[str, list[str]] = dict(json.loads((root / self._record).read_bytes()))
@@ -71,6 +73,19 @@ class Analysis:
         self._saved = dict(self._parts)
 
 
+def _quoted(view: str) -> str:
+    return quote(view, safe="").replace(".", "%2E")
+
+
+def _folder(view: str) -> str:
+    return f"{FOLDER}/{PARTIAL * view.startswith(PARTIAL)}{_quoted(view.removeprefix(PARTIAL))}"
+
+
+def paths(root: Root, view: str, keys: Iterable[layout.RankKey]) -> list[str]:
+    folder = f"{root}/{_folder(view)}"
+    return [f"{folder}/{_file(key.folder)}" for key in keys]
+
+
 def _file(part: str) -> str:
     return f"{part}/{FILE}" if part else FILE
 
@@ -83,7 +98,9 @@ def recorded(root: Root) -> list[str]:
 
 def drop(root: Root, writer: Writer, run: str) -> None:
     """Remove a run's files, and the single files that may hold rows of it."""
-    names = store_of(root).names_in(FOLDER)
+    store = store_of(root)
+    partial = store.names_in(f"{FOLDER}/{PARTIAL}".rstrip("/"))
+    names = [*store.names_in(FOLDER), *(PARTIAL + name for name in partial)]
     writer.remove_folders([f"{FOLDER}/{name}/{layout.run_folder(run)}" for name in names])
     # The records are left for the next `materialize`, so that a full disk is no obstacle.
     for view in recorded(root):

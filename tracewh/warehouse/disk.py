@@ -62,9 +62,14 @@ class Disk:
         with Staging(self.root) as staging:
             yield Scratch(staging.folder, staging.folder)
 
+    def is_open(self) -> bool:
+        return self.root.is_dir()
+
     @contextmanager
     def filling(self, name: str = "") -> Iterator[Path]:
-        (self.root / name).mkdir(parents=True, exist_ok=True)
+        # Never the outbox itself: where that is missing, nobody would collect the files.
+        if name:
+            (self.root / name).mkdir()
         yield self.root / name
 
     @contextmanager

@@ -1,7 +1,7 @@
 """The views and macros under sql/, and those that a warehouse adds or replaces."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -162,6 +162,12 @@ class Library:
         for name in sorted(names):
             visit(name)
         return tables, ordered
+
+    def without(self, names: Collection[str]) -> "Library":
+        """Return a library in which these names lead nowhere."""
+        rest = Library()
+        rest.files = {name: file for name, file in self.files.items() if name not in names}
+        return rest
 
     def view_names(self) -> list[str]:
         return [name for name, file in self.files.items() if file.defines[name] == "view"]

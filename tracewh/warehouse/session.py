@@ -49,6 +49,9 @@ class Session:
     def store(self) -> Store:
         return store_of(self.root)
 
+    def limit_threads(self, threads: int) -> None:
+        self._database.execute(f"SET threads = {threads:d}")
+
     def query(
         self,
         sql: str,
@@ -90,9 +93,16 @@ class Session:
 
     @contextmanager
     def pinned(
-        self, snapshot: dict[layout.RankKey, str], library: Library
+        self,
+        snapshot: dict[layout.RankKey, str],
+        library: Library,
+        stand_ins: Mapping[str, list[str]] | None = None,
     ) -> Iterator[Callable[..., "pa.Table"]]:
-        """Give a function that runs queries on these very files, creating each view only once."""
+        """Give a function that runs queries on these very files, creating each view only once.
+
+        The views in `stand_ins` are not computed, but read from the files given, one a rank.
+        """
+        library = library.without(stand_ins or ())
         created: set[str | SqlFile] = set()
 
         def query(sql: str, params: Params = None) -> "pa.Table":
@@ -109,6 +119,9 @@ class Session:
                 raise _failure(error, library, sql) from error
 
         with self._database.cursor() as cursor:
+            for view, paths in (stand_ins or {}).items():
+                select = tables.over_parts(tables.listed(paths))
+                cursor.execute(tables.lazy_view(view, select, temporary=True))
             yield query
 
     def _create_views(
@@ -127,9 +140,7 @@ class Session:
                 else layout.data_path(self.root, table, key, ingest_id)
                 for key, ingest_id in snapshot.items()
             ]
-            # One long string is parsed much faster than a list of a thousand.
-            listed = tables.literal(tables.no_glob("\n".join(paths)))
-            select = tables.over_files(table, f"string_split({listed}, '\n')" if paths else None)
+            select = tables.over_files(table, tables.listed(paths) if paths else None)
             if table == "events" and self._events_where:
                 select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))

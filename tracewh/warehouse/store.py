@@ -83,6 +83,9 @@ class Store(Protocol):
 
     def staging(self) -> AbstractContextManager[Scratch]: ...
 
+    def is_open(self) -> bool:
+        """On the store of an outbox: whether it is there, as this machine sees things."""
+
     def filling(self, name: str = "") -> AbstractContextManager[Path]:
         """On the store of an outbox: give a local folder, whose files end up under `name`."""
 

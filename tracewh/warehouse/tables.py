@@ -57,6 +57,19 @@ def over_files(table: str, files: str | None) -> str:
     return f"SELECT {_RUN_AND_RANK}, * EXCLUDE (filename) FROM {_scan(table, files)}"
 
 
+def listed(paths: Iterable[str]) -> str:
+    """Return an expression that lists these files."""
+    # One long string is parsed much faster than a list of a thousand.
+    text = literal(no_glob("\n".join(paths)))
+    return f"string_split({text}, '\n')"
+
+
+def over_parts(files: str) -> str:
+    """Select a view's rows from an expression that lists its files, one a rank."""
+    scan = f"read_parquet({files}, filename = true, hive_partitioning = false)"
+    return f"SELECT {_RUN_AND_RANK}, * EXCLUDE (filename) FROM {scan}"
+
+
 def over_folder(table: str, root: layout.Root) -> str:
     """Select the table from whatever is committed at the time of each query."""
     columns = (*PARTITION, *TABLES[table].columns)

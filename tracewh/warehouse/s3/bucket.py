@@ -15,6 +15,7 @@ from tracewh.warehouse.layout import RankKey
 from tracewh.warehouse.s3 import filesystem, leftovers
 from tracewh.warehouse.s3.address import Denied, S3Path, StoreError
 from tracewh.warehouse.s3.client import Entry, each
+from tracewh.warehouse.s3.lease import NAME as LEASE
 from tracewh.warehouse.s3.lease import Lease
 from tracewh.warehouse.s3.writer import BucketWriter
 from tracewh.warehouse.schema import TABLES
@@ -138,6 +139,10 @@ class Bucket:
             finally:
                 with suppress(StoreError):
                     leftovers.empty(self.client, outbox)
+
+    def is_open(self) -> bool:
+        # Not HEAD, whose refusal gives no reason.
+        return bool(self.client.under(self.root, LEASE))
 
     @contextmanager
     def filling(self, name: str = "") -> Iterator[Path]:
