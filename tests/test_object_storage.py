@@ -23,6 +23,7 @@ from tracewh.warehouse.schema import DATA_TABLES
 from tracewh.warehouse.store import store_of
 
 s3 = s3_server.s3
+pytestmark = pytest.mark.xdist_group("servers")
 
 
 @pytest.fixture(scope="module")

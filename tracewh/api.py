@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from tracewh.warehouse.tables import identifier
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from tracewh.cluster.driver import Cluster
     from tracewh.graph.path import CriticalPath
     from tracewh.graph.saving import Origin
     from tracewh.loading.outcome import Outcome
@@ -151,12 +153,21 @@ class Warehouse:
         _spare_sources(self._session, file)
         export(file, self._session.query, keys, None if steps is None else sorted(steps), counters)
 
-    def materialize(self, views: Iterable[str] | None = None, run: str | None = None) -> "pa.Table":
-        """Write views as Parquet under `analyses/`, where they changed. Return what was done."""
+    def materialize(
+        self, views: Iterable[str] | None = None, run: str | None = None, ray: bool | str = False
+    ) -> "pa.Table":
+        """Write views as Parquet under `analyses/`, where they changed. Return what was done.
+
+        With `ray`, True or an address, each rank is a task on a Ray cluster.
+        """
         from tracewh.warehouse.materialize import materialize
 
         keys = self._ranks(None if run is None else str(run), None)
-        return materialize(self._session, keys, [views] if isinstance(views, str) else views)
+        views = [views] if isinstance(views, str) else views
+        with _cluster(ray) as cluster:
+            if cluster:
+                return materialize(self._session, keys, views, cluster.compute, ranks_at_once=1)
+            return materialize(self._session, keys, views)
 
     def views(self) -> "pa.Table":
         """Describe the tables, views and macros: a row per column."""
@@ -275,14 +286,16 @@ def ingest(
     skip_debug: bool = False,
     replace: bool = False,
     jobs: int | None = None,
+    ray: bool | str = False,
 ) -> Warehouse:
     """Load trace files, folders or globs into a warehouse, creating it if need be, and open it.
 
     Warnings and notes go to the logger `tracewh`. If a file is refused, the others are still
-    loaded before TracewhError is raised.
+    loaded before TracewhError is raised. With `ray`, True or an address, each file is a task on a
+    Ray cluster, and `jobs` is the cores of one task.
     """
     outcomes = ingest_files(
-        paths, warehouse, run=run, skip_debug=skip_debug, replace=replace, jobs=jobs
+        paths, warehouse, run=run, skip_debug=skip_debug, replace=replace, jobs=jobs, ray=ray
     )
     for outcome in outcomes:
         for message in (*outcome.warnings, *outcome.notes):
@@ -302,22 +315,33 @@ def ingest_files(
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
     ranks: Sequence[int] | None = None,
+    ray: bool | str = False,
 ) -> list["Outcome"]:
     """Ingest, and say what became of each file. This serves the command line and is not public."""
     from tracewh.loading.ingest import ingest
 
     if jobs is not None and jobs < 1:
         raise TracewhError(f"jobs must be at least 1, not {jobs}.")
-    return ingest(
-        [paths] if isinstance(paths, str | os.PathLike | S3Path) else list(paths),
-        layout.resolve(warehouse),
-        run=None if run is None else str(run),
-        skip_debug=bool(skip_debug),
-        replace=replace,
-        jobs=jobs or _usable_cores(),
-        progress=progress,
-        ranks=ranks,
-    )
+    with _cluster(ray, jobs) as cluster:
+        return ingest(
+            [paths] if isinstance(paths, str | os.PathLike | S3Path) else list(paths),
+            layout.resolve(warehouse),
+            run=None if run is None else str(run),
+            skip_debug=bool(skip_debug),
+            replace=replace,
+            jobs=jobs or _usable_cores(),
+            progress=progress,
+            ranks=ranks,
+            elsewhere=cluster.stage if cluster else None,
+        )
+
+
+def _cluster(ray: bool | str, jobs: int | None = None) -> AbstractContextManager["Cluster | None"]:
+    if not ray and ray != "":
+        return nullcontext()
+    from tracewh.cluster.driver import Cluster
+
+    return Cluster(ray, _usable_cores(), jobs or 1)
 
 
 def _usable_cores() -> int:

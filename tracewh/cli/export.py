@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import tracewh
-from tracewh.cli.options import format_option, warehouse_option
+from tracewh.cli.options import RayCommand, format_option, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, print_table, warn
 from tracewh.present.text import printable
 
@@ -54,18 +54,21 @@ def export(output: str, run: str | None, counters: bool, warehouse: str, **cut: 
     print_lines([printable(f"Wrote {output} ({shown}). Open it at https://ui.perfetto.dev.")])
 
 
-@click.command()
+@click.command(cls=RayCommand)
 @click.argument("views", metavar="[VIEW]...", nargs=-1)
 @click.option("--run", metavar="RUN", help="Only this run.  [default: all]")
+@ray_option
 @format_option
 @warehouse_option
-def materialize(views: tuple[str, ...], run: str | None, format: str, warehouse: str) -> None:
+def materialize(
+    views: tuple[str, ...], run: str | None, ray: bool | str, format: str, warehouse: str
+) -> None:
     """Write views as Parquet under analyses/, for BI tools.
 
     Only what changed is redone. With no VIEW, it writes all views, your own included, but for
     those with a row per host event.
     """
     opened = tracewh.open(warehouse)
-    print_table(opened.materialize(views or None, run), format, limit=0)
+    print_table(opened.materialize(views or None, run, ray), format, limit=0)
     if format == "table":
         warn(f"These count files in {opened.path / 'analyses'}.")

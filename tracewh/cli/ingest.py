@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tracewh.cli.options import ingest_options, warehouse_option
+from tracewh.cli.options import RayCommand, ingest_options, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, warn
 from tracewh.cli.process import keep_freed_memory
 from tracewh.present.text import printable
@@ -15,16 +15,17 @@ if TYPE_CHECKING:
     from tracewh.loading.outcome import Outcome
 
 
-@click.command()
+@click.command(cls=RayCommand)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--run", metavar="NAME", help="Name the run.  [default: after the folder or file]")
 @ingest_options
+@ray_option
 @warehouse_option
 def ingest(paths: Sequence[str], warehouse: str, **options: Any) -> None:
     """Load trace files, folders or globs, on disk or at s3://.
 
     What the warehouse already holds is skipped. If a file is refused, the others still load, and
-    the exit status is 1.
+    the exit status is 1. With --ray, --jobs is the cores for each file, and 1 by default.
     """
     from tracewh.present.outcomes import totals
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -71,3 +72,26 @@ ingest_options = _together(
         help="Cores to use.  [default: all, up to 16]",
     ),
 )
+
+# No command line can hold this, so it is no address that a user gave.
+_ANY_CLUSTER = "\0"
+_RAY_ADDRESS = re.compile(r"auto|local|(?!s3:)(\w+://)?[^/*?]+:\d+", re.IGNORECASE)
+
+ray_option = click.option(
+    "--ray",
+    metavar="[ADDRESS]",
+    callback=lambda _, __, given: given == _ANY_CLUSTER or (False if given is None else given),
+    help="Run a task a rank on Ray.  [default: $RAY_ADDRESS, a running cluster, else a local one]",
+)
+
+
+class RayCommand(click.Command):
+    """Takes the word after --ray for its address only if it looks like one, and is no file."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = list(args)
+        for at, word in enumerate(args[: args.index("--") if "--" in args else None]):
+            after = "".join(args[at + 1 : at + 2])
+            if word == "--ray" and (not _RAY_ADDRESS.fullmatch(after) or os.path.exists(after)):
+                words[at] = f"--ray={_ANY_CLUSTER}"
+        return super().parse_args(ctx, words)

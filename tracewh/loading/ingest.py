@@ -2,9 +2,9 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -21,6 +21,10 @@ from tracewh.warehouse.layout import Root
 from tracewh.warehouse.store import Scratch, Writer, store_of
 
 Progress = Callable[[int, int], None]
+# Given files, an outbox and `skip_debug`, it stages them on other machines, in any order.
+Elsewhere = Callable[
+    [Sequence[Source], Root, bool], Generator[tuple[Source, Staged | BadTrace], None, None]
+]
 
 
 def ingest(
@@ -33,6 +37,7 @@ def ingest(
     jobs: int,
     progress: Progress | None,
     ranks: Sequence[int] | None = None,
+    elsewhere: Elsewhere | None = None,
 ) -> list[Outcome]:
     """With `ranks`, each path is one file, and gets the rank at its place."""
     sources = discover(paths)
@@ -45,10 +50,17 @@ def ingest(
     with commits.write_errors(root):
         # Before anything is written, since what filled the disk may be among them.
         store_of(root).clear_leftovers()
-        outcomes = _Ingest(sources, root, run, skip_debug, replace, jobs, progress).run()
+        outcomes = _Ingest(sources, root, run, skip_debug, replace, jobs, progress, elsewhere).run()
     if all(outcome.status == "skipped" for outcome in outcomes):
         raise no_traces(paths) if len(outcomes) > 1 else BadTrace(outcomes[0].notes[0])
     return outcomes
+
+
+def _as_seen_here(result: Staged | BadTrace, size: int, stamp: str) -> Staged | BadTrace:
+    """Another mount gives a file another stamp, and the next ingest compares it with ours."""
+    if isinstance(result, BadTrace) or result.record.source_bytes != size:
+        return result
+    return result._replace(record=replace(result.record, source_stamp=stamp))
 
 
 class _Ingest:
@@ -61,10 +73,11 @@ class _Ingest:
         replace: bool,
         jobs: int,
         progress: Progress | None,
+        elsewhere: Elsewhere | None,
     ) -> None:
         self._sources, self._root, self._run = sources, root, run
         self._skip_debug, self._replace, self._jobs = skip_debug, replace, jobs
-        self._store, self._progress = store_of(root), progress
+        self._store, self._progress, self._elsewhere = store_of(root), progress, elsewhere
         self._progress_lock = threading.Lock()
         self._done_bytes = self._total_bytes = 0
         self._stopped = False
@@ -136,9 +149,21 @@ class _Ingest:
     def _stage(
         self, sources: list[Source], staging: Scratch, also: Callable[[], None] | None = None
     ) -> None:
+        stamps = {}
         for source in sources:
             with suppress(OSError):
-                self._total_bytes += source.stamp()[0]
+                stamps[source] = source.stamp()
+                self._total_bytes += stamps[source][0]
+        if self._elsewhere and sources:
+            self._advance(0)
+            if also:
+                also()
+            with closing(self._elsewhere(sources, staging.outbox, self._skip_debug)) as results:
+                for source, result in results:
+                    stamp = stamps.get(source, (0, ""))
+                    self._take(source, _as_seen_here(result, *stamp))
+                    self._advance(stamp[0])
+            return
         files_at_once = min(len(sources) or 1, self._jobs)
         with (
             ThreadPoolExecutor(self._jobs) as workers,
@@ -163,11 +188,16 @@ class _Ingest:
 
     def _stage_one(self, source: Source, staging: Scratch, options: ReadOptions) -> None:
         try:
-            self._staged[source] = stage(source, staging.outbox, options)
-            self._records[source] = self._staged[source].record
+            self._take(source, stage(source, staging.outbox, options))
         except BadTrace as error:
+            self._take(source, error)
+
+    def _take(self, source: Source, result: Staged | BadTrace) -> None:
+        if isinstance(result, BadTrace):
             self._records.pop(source, None)
-            self._reject(source, error)
+            self._reject(source, result)
+        else:
+            self._staged[source], self._records[source] = result, result.record
 
     def _advance(self, read_bytes: int) -> None:
         if self._stopped:

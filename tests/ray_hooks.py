@@ -1,0 +1,58 @@
+"""What a test has Ray run in each new worker, to watch it or upset it."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+
+def spy():
+    """In a worker: note each task in $SPY, and meet the fate that a file there names."""
+    from tracewh.cli.process import tune_process
+
+    # Ahead of the imports, as without this hook.
+    tune_process()
+    import pyarrow as pa
+    import ray
+
+    from tracewh.loading import stage
+    from tracewh.warehouse import materialize, parquet
+
+    folder = Path(os.environ["SPY"])
+
+    def note(what, threads):
+        with (folder / "log").open("a") as log:
+            print(ray.get_runtime_context().get_node_id(), what, threads, file=log)
+
+    def write(path, table, *rest, write=parquet.write):
+        # Some of the file's tables are written by now, and some are not.
+        if table == "events":
+            note("stage", pa.cpu_count())
+            if (folder / "hang").exists():
+                (folder / "hanging").write_text(str(os.getpid()))
+                time.sleep(100)
+            try:
+                (folder / "die").rename(folder / "died")
+                os.kill(os.getpid(), signal.SIGKILL)
+            except FileNotFoundError:
+                pass
+        return write(path, table, *rest)
+
+    def read_json(path, *rest, read_json=stage.read_json):
+        if "fatal" in path.name:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return read_json(path, *rest)
+
+    def pinned(session, snapshot, *rest, pinned=materialize.Session.pinned):
+        threads = session._database.sql("SELECT current_setting('threads')").fetchall()[0][0]
+        note(f"compute{len(snapshot)}", threads)
+        return pinned(session, snapshot, *rest)
+
+    parquet.write, stage.read_json, materialize.Session.pinned = write, read_json, pinned
+
+
+def own_disk():
+    """In a worker: a path through a folder `unshared` leads to another place, `ownplace`."""
+    from tracewh.cluster import worker
+
+    worker.run = lambda payload, run=worker.run: run(payload.replace(b"unshared", b"ownplace"))

@@ -1,0 +1,1 @@
+"""Run the work of each rank as a task on a Ray cluster."""
