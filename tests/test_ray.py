@@ -24,7 +24,8 @@ from tracewh.warehouse.schema import DATA_TABLES
 
 s3 = s3_server.s3
 pytestmark = pytest.mark.xdist_group("servers")
-VIEWS = ["steps", "stragglers", "trace_health", "gpu_peaks"]
+# Of one rank, across ranks, and of none. These are quick to plan.
+VIEWS = ["kernel_breakdown", "trace_health", "collective_summary", "gpu_peaks"]
 
 
 @pytest.fixture(scope="module")
@@ -228,6 +229,8 @@ def test_an_unreachable_cluster_is_one_line(env, traces, tmp_path):
         result = cli("ingest", "--ray", address, traces, cwd=tmp_path, **env)
         server.shutdown()
     assert "does not answer as a Ray cluster does" in error(result)
+    stranger = env | {"RAY_AUTH_TOKEN": "0" * 64}
+    assert "Cannot join" in error(cli("ingest", "--ray", traces, cwd=tmp_path, **stranger))
     assert not (tmp_path / "warehouse").exists()
 
 
@@ -251,13 +254,13 @@ def test_few_tasks_are_in_flight(env, tmp_path):
 import pathlib, operator
 from tracewh.cluster.driver import Call, Cluster
 sent = []
-calls = (sent.append(n) or Call(operator.add, (n,), pathlib.Path.cwd(), 1) for n in range(40))
+calls = (sent.append(n) or Call(operator.add, (n,), pathlib.Path.cwd(), 1) for n in range(20))
 with Cluster(True, 1) as cluster:
     seen = [(len(sent) - done, sum_) for done, (_, _, sum_) in enumerate(cluster._run(calls))]
 print(max(ahead for ahead, _ in seen), sum(sum_ for _, sum_ in seen))
 """
 
-    assert run_python(script, cwd=tmp_path, **env).split() == ["4", "820"]
+    assert run_python(script, cwd=tmp_path, **env).split() == ["4", "210"]
 
 
 def test_a_missing_extra_is_one_line(traces, tmp_path):

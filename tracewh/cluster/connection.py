@@ -154,7 +154,19 @@ def _join(ray: Any, address: str) -> Iterator[dict[str, Any]]:
         if host in ("127.0.0.1", "localhost", "::1"):
             # Ray would swap it for the machine's outside address.
             stack.enter_context(_replaced(constants, "ENABLE_RAY_CLUSTER", False))
+        # Until it has joined, Ray's core has no log file, and reports a refusal on the terminal.
+        stack.enter_context(_without_stderr())
         yield {}
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as saved:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved.fileno(), 2)
 
 
 def _check_is_ray(address: str, host: str, port: int) -> None:
@@ -181,4 +193,6 @@ def _nothing(*_: object, **__: object) -> None:
 
 
 def one_line(error: BaseException) -> str:
-    return (" ".join(str(error).split()) or type(error).__name__)[:300].rstrip(".")
+    """Return the first two sentences, in which Ray gives the cause and the remedy."""
+    sentences = " ".join(str(error).split()).split(". ")
+    return ". ".join(sentences[:2])[:400].rstrip(".") or type(error).__name__
