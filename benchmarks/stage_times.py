@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from tracewh.cli.process import keep_freed_memory, tune_process
+from tracewh.process import keep_freed_memory, tune_process
 
 # A stage is the time in these functions, less that in the other stages that they call.
 STAGES = {

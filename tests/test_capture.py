@@ -287,5 +287,5 @@ def test_a_bad_address_is_refused(hosts):
 def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "grpc", None)
 
-    with pytest.raises(tracewh.TracewhError, match=r"pip install 'tracewh\[capture\]'"):
+    with pytest.raises(tracewh.TracewhError, match=r"pip install '\.\[capture\]'"):
         tracewh.capture(unused_address())

@@ -8,8 +8,8 @@ import click
 
 from tracewh.cli.options import RayCommand, ingest_options, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, warn
-from tracewh.cli.process import keep_freed_memory
 from tracewh.present.text import printable
+from tracewh.process import keep_freed_memory
 
 if TYPE_CHECKING:
     from tracewh.loading.outcome import Outcome

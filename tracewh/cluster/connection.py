@@ -17,7 +17,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, missing_extra
 
 LOCAL = "local"
 _TIMEOUT_S = 4
@@ -29,10 +29,7 @@ def import_ray() -> Any:
     try:
         import ray
     except ModuleNotFoundError as error:
-        raise TracewhError(
-            f"--ray needs {error.name}, which is not installed. "
-            "Install it from tracewh's checkout with: pip install '.[ray]'"
-        ) from error
+        raise missing_extra("--ray", error.name, "ray") from error
     return ray
 
 

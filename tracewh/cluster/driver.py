@@ -15,7 +15,7 @@ from tracewh.warehouse.layout import Root
 
 if TYPE_CHECKING:
     from tracewh.loading.stage import Staged
-    from tracewh.warehouse.materialize import Result, Task
+    from tracewh.warehouse.view_tasks import Result, Task
 
 ATTEMPTS = 4
 # For each that can run: one more is queued, so that no core waits for the driver.

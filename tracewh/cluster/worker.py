@@ -22,7 +22,7 @@ from tracewh.warehouse.store import store_of
 
 if TYPE_CHECKING:
     from tracewh.loading.stage import Staged
-    from tracewh.warehouse.materialize import Result, Task
+    from tracewh.warehouse.view_tasks import Result, Task
 
 # A file's size, and its time or ETag: what every machine that sees it agrees on. None if absent.
 Version = tuple[int, str] | None
@@ -73,7 +73,7 @@ def run(payload: bytes) -> tuple[str, bytes]:
 @cache
 def _tune_process() -> None:
     """Under our own connection a worker runs only our tasks, so it is as good as a command."""
-    from tracewh.cli import process
+    from tracewh import process
 
     process.tune_process()
     process.keep_freed_memory()

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from tracewh.errors import TracewhError
+from tracewh.errors import missing_extra
 from tracewh.warehouse.s3.address import Denied, S3Path, StoreError
 from tracewh.warehouse.s3.cache import Cache
 
@@ -323,10 +323,7 @@ _making = threading.Lock()
 def current() -> Client:
     """Return the client for this process's AWS environment as it is now."""
     if _missing:
-        raise TracewhError(
-            f"s3:// needs {_missing}, which is not installed. "
-            "Install it from tracewh's checkout with: pip install '.[s3]'"
-        )
+        raise missing_extra("s3://", _missing, "s3")
     settings = sorted((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
     with _making:
         return _client(os.getpid(), tuple(settings))
