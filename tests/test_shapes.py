@@ -3,12 +3,14 @@
 import gzip
 import json
 from itertools import chain
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tracewh
+from tests.cases import read
 from tracewh.readers import rows, shapes
 from tracewh.readers.chunks import cut
 from tracewh.readers.content import Content
@@ -60,9 +62,10 @@ def chunks(draw):
 
 
 @settings(max_examples=60)
-@given(chunks(), st.booleans())
-def test_any_numbers_give_the_same_rows(text, skip_debug):
-    assert by_shape(text, skip_debug) == rows.by_entry(text, skip_debug)
+@given(chunks(), st.booleans(), st.integers(1, 1500))
+def test_any_numbers_give_the_same_rows(text, skip_debug, piece_bytes):
+    with mock.patch.object(shapes, "_PIECE_BYTES", piece_bytes):
+        assert by_shape(text, skip_debug) == rows.by_entry(text, skip_debug)
 
 
 def test_entries_that_differ_only_in_numbers_are_parsed_once():
@@ -91,7 +94,7 @@ def test_what_could_be_misread_is_declined_and_parsed_by_entry(text, monkeypatch
     with pytest.raises(Irregular):
         by_shape(text)
     monkeypatch.setattr(rows, "_MIN_BYTES_FOR_SHAPES", 0)
-    assert rows.Parser(False).rows_of(text) == rows.by_entry(text, False)
+    assert rows.Parser(False).rows_of(text) == [rows.by_entry(text, False)]
 
 
 @pytest.mark.parametrize("bad", ["", "01234", "1234.", "12345x", "\x01", "--1234", "1234 5678"])
@@ -99,6 +102,14 @@ def test_an_invalid_number_is_not_hidden_by_valid_ones_of_its_shape(bad, monkeyp
     monkeypatch.setattr(rows, "_MIN_BYTES_FOR_SHAPES", 0)
     with pytest.raises(NotValid):
         rows.Parser(False).rows_of(entries('{"ph":"X","ts":#}', *[12345] * 20, bad, 12345))
+
+
+@pytest.mark.parametrize("args", ["{}", '{"list":[{"ph":1},{"ph":2}]}'], ids=["flat", "nested"])
+def test_a_chunk_parsed_in_pieces_has_every_entry_once(args, monkeypatch):
+    monkeypatch.setattr(rows, "_BY_ENTRY_BYTES", 20)
+    found, facts = read(entries('{"ph":"i","ts":#,"args":' + args + "}", *range(1, 9)))
+    assert [row["ts_ns"] for row in found] == [*range(1000, 9000, 1000), None]
+    assert facts.warnings == []
 
 
 @pytest.mark.parametrize(

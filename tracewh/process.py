@@ -39,5 +39,5 @@ def keep_freed_memory() -> None:
         import ctypes
 
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_MMAP_THRESHOLD, 16 << 20)
-            mallopt(_M_TRIM_THRESHOLD, 48 << 20)
+            mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+            mallopt(_M_TRIM_THRESHOLD, 96 << 20)

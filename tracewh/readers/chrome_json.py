@@ -20,11 +20,13 @@ from tracewh.readers.parts import Part
 from tracewh.readers.rows import Parser
 from tracewh.readers.trace import Facts
 
-CHUNK_BYTES = 8 << 20
+CHUNK_BYTES = 16 << 20
+# Inflated and hashed while it is in the processor's cache.
+_BLOCK_BYTES = 1 << 20
 # A first plane, with its length and then its id or name. In JSON those bytes cannot occur.
 _XSPACE = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f][\x08\x12]")
 # The rows of this much JSON, which take half its size, stay in memory. Most traces never spill.
-_UNSPILLED_BYTES = 128 << 20
+_UNSPILLED_BYTES = 112 << 20
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,8 @@ class _Reader:
         self._warnings: list[str] = []
 
     def read(self) -> JsonTrace:
-        pending: deque[tuple[Chunk, Future[Part | None] | None]] = deque()
-        blocks = self._json_blocks()
+        pending: deque[tuple[Chunk, Future[list[Part] | None] | None]] = deque()
+        blocks, most = self._json_blocks(), self._options.chunk_bytes
         try:
             first = self._header.read_start(blocks)
         except NotATrace:
@@ -65,7 +67,7 @@ class _Reader:
                 raise self._no_entries() from None
             raise
         try:
-            for chunk in cut(chain([first], blocks)):
+            for chunk in cut(chain([first], blocks), most // 4, most):
                 is_hopeful = chunk.is_array and not self._array_ended
                 pending.append((chunk, self._submit(chunk.data) if is_hopeful else None))
                 if len(pending) > self._options.chunks_ahead:
@@ -84,7 +86,7 @@ class _Reader:
         return JsonTrace(self._parts, self._facts())
 
     def _json_blocks(self) -> Iterator[bytes]:
-        blocks = self._content.blocks(self._options.chunk_bytes)
+        blocks = self._content.blocks(min(self._options.chunk_bytes, _BLOCK_BYTES))
         first = next(blocks, b"")
         is_named = ".xplane.pb" in self._content.path.name and first.startswith(b"\n")
         if not is_named and not _XSPACE.match(first):
@@ -93,18 +95,18 @@ class _Reader:
 
         return xspace.as_json(first + b"".join(blocks), self._warnings)
 
-    def _submit(self, text: bytes) -> Future[Part | None]:
+    def _submit(self, text: bytes) -> Future[list[Part] | None]:
         spill_to = next(self._spill_paths) if self._content.size > _UNSPILLED_BYTES else None
         return self._options.workers.submit(_parse, self._parser, text, spill_to)
 
-    def _settle(self, chunk: Chunk, future: Future[Part | None] | None) -> None:
+    def _settle(self, chunk: Chunk, future: Future[list[Part] | None] | None) -> None:
         """Accept a chunk's rows only if it really started between two entries."""
-        part = future.result() if future else None
+        parts = future.result() if future else None
         if self._array_ended:
             if len(self._rest) <= grammar.MAX_ENTRY_BYTES:
                 self._rest = (self._rest + chunk.as_written()).lstrip()
-        elif part and not self._rest:
-            self._parts.append(part)
+        elif parts and not self._rest:
+            self._parts += parts
         else:
             self._read_exactly(self._rest + chunk.as_written(), is_last=False)
 
@@ -114,10 +116,10 @@ class _Reader:
         self._repaired += stretch.repaired
         self._unreadable += stretch.unreadable
         if stretch.entries:
-            part = self._submit(stretch.as_array()).result()
-            if part is None:
+            parts = self._submit(stretch.as_array()).result()
+            if parts is None:
                 raise BadTrace("has an entry that could not be repaired. Record it again.")
-            self._parts.append(part)
+            self._parts += parts
 
     def _no_entries(self) -> BadTrace:
         if self._content.corruption:
@@ -162,9 +164,12 @@ class _Reader:
         return facts
 
 
-def _parse(parser: Parser, text: bytes, spill_to: Path | None) -> Part | None:
+def _parse(parser: Parser, text: bytes, spill_to: Path | None) -> list[Part] | None:
     try:
-        return Part(parser.rows_of(text), spill_to)
+        return [
+            Part(rows, spill_to and spill_to.with_name(f"{spill_to.name}-{number}"))
+            for number, rows in enumerate(parser.rows_of(text))
+        ]
     # DuckDB's complaint quotes the text, so it can itself be invalid UTF-8.
     except (NotValid, UnicodeDecodeError):
         return None

@@ -1,17 +1,21 @@
 """Guess, on whole arrays, where the entries of a chunk end and where its members' numbers lie."""
 
-import numpy as np
+from typing import NamedTuple
 
-from tracewh.arrays import Ints, Mask
+import numpy as np
+import pyarrow as pa
+
+from tracewh.arrays import Ints, Mask, from_ints, strings
 
 # What is scanned at once stays in the processor's cache.
-_BLOCK = 1 << 18
+_BLOCK = 1 << 19
 # A longer number may not fit a BIGINT.
 _MAX_DIGITS = 18
 # Short numbers, such as a stream or a count of registers, recur. They cost less as part of a shape.
 _MIN_DIGITS = 4
 # Item n keeps the values of a word's last n digits.
 _LAST_DIGITS = np.array([0x0F0F0F0F0F0F0F0F >> 8 * (8 - n) << 8 * (8 - n) for n in range(9)], "u8")
+_PADDING = np.array([1000, 100, 10, 1])
 # Each step joins neighbours within a word: digits to pairs, pairs to fours, and those to one.
 _JOIN_DIGITS = (
     (10 << 8 | 1, 8, 0x00FF00FF00FF00FF),
@@ -33,8 +37,7 @@ class Numbers:
     """The numbers that follow a key, without their sign, where JSON has one way to write them.
 
     Those are integers and, for `ts` and `dur`, up to three decimals. `pid`, `tid` and short numbers
-    hardly vary, and are left out. Number i lies from `start[i]` up to `stop[i]`. In `bounds` it is
-    piece 2i + 1, without its decimals.
+    hardly vary, and are left out. Number i lies from `start[i]` up to `stop[i]`.
     """
 
     def __init__(self, data: np.ndarray) -> None:
@@ -58,9 +61,7 @@ class Numbers:
 
         after = data.take(end)
         is_time = is_time.take(kept) & (after == ord("."))
-        self.has_fractions = bool(is_time.any())
-        if self.has_fractions:
-            times = np.flatnonzero(is_time)
+        if len(times := np.flatnonzero(is_time)):
             decimals = self._digits_from(end.take(times) + 1)
             stop = end.copy()
             stop[times] += (decimals + 1) * ((decimals > 0) & (decimals <= 3))
@@ -68,7 +69,6 @@ class Numbers:
         if not (keep := _ends_a_number(after)).all():
             start, end, stop = start[keep], end[keep], stop[keep]
         self.start, self._end, self.stop = start, end, stop
-        self.bounds = between(start, end, len(data))
 
     def _scan(self, data: np.ndarray) -> Ints:
         """Note which bytes are digits, and return the colons that have one within three bytes."""
@@ -94,35 +94,40 @@ class Numbers:
         count: Ints = np.bitwise_count(bits & ~(bits + 1))
         return count
 
-    def whole(self, which: Ints) -> Ints:
-        """Read the digits before the point, eight at a time."""
-        end = self._end.take(which)
-        left = end - self.start.take(which)
-        total = np.zeros(len(which), np.uint64)
-        for group in range(0, int(left.max()), 8):
-            # A word may begin before the data does, but then none of it is kept.
-            word = _bits_from(self._words, (end - (group + 8)) << 3)
-            word &= _LAST_DIGITS.take(left - group, mode="clip")
-            for factor, shift, keep in _JOIN_DIGITS:
-                word *= factor
-                word >>= shift
-                word &= keep
-            total += word * 10**group
-        return total.view(np.int64)
+    def values(self) -> "Values":
+        """Read all the numbers, while their text is in the processor's cache."""
+        start, end = self.start, self._end
+        whole, left = self._last_digits(end, end - start), end - start - 8
+        for factor in (10**8, 10**16):
+            longer = np.flatnonzero(left > 0)
+            rest = left.take(longer)
+            whole[longer] += self._last_digits(start.take(longer) + rest, rest) * factor
+            left -= 8
+        thousandths = np.full(len(start), -1, np.int16)
+        if len(timed := np.flatnonzero(self.stop != end)):
+            stop = self.stop.take(timed)
+            decimals = stop - end.take(timed) - 1
+            thousandths[timed] = self._last_digits(stop, decimals) * _PADDING.take(decimals)
+        pieces = strings(self._data, between(start, end, len(self._data)))
+        return Values(whole, thousandths, pieces.take(from_ints(np.arange(1, len(pieces), 2))))
 
-    def decimals(self, which: Ints) -> Ints:
-        count: Ints = np.maximum(self.stop.take(which) - self._end.take(which) - 1, 0)
-        return count
+    def _last_digits(self, end: Ints, count: Ints) -> Ints:
+        """Read up to eight digits that end at each place, as one word."""
+        word = _bits_from(self._words, (end - 8) << 3)
+        word &= _LAST_DIGITS.take(count, mode="clip")
+        for factor, shift, keep in _JOIN_DIGITS:
+            word *= factor
+            word >>= shift
+            word &= keep
+        return word.view(np.int64)
 
-    def thousandths(self, which: Ints) -> Ints | int:
-        if not self.has_fractions:
-            return 0
-        point, decimals = self._end.take(which), self.decimals(which)
-        total = np.zeros(len(which), np.int64)
-        for place in (1, 2, 3):
-            digit = self._data.take(point + place, mode="clip") - ord("0")
-            total = total * 10 + digit * (decimals >= place)
-        return total
+
+class Values(NamedTuple):
+    # What stands before the point.
+    whole: Ints
+    # What follows it, or -1 if there is no point.
+    thousandths: Ints
+    whole_text: pa.Array
 
 
 def between(starts: Ints, ends: Ints, size: int) -> Ints:

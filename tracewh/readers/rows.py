@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from tracewh.arrays import Mask, from_ints, is_valid, lookup
 from tracewh.readers import dialects, grammar
+from tracewh.readers.chunks import pieces
 from tracewh.readers.parse import NotValid, leftovers, parse
 from tracewh.readers.shapes import Irregular, Shapes
 from tracewh.readers.typed_args import typed_args, without_call_stacks
@@ -26,6 +27,10 @@ _REPETITIVE = ("ph", "cat", "name", "pid", "tid", "s", "bp")
 _MIN_BYTES_FOR_SHAPES = 3 << 20
 # After a chunk that has no use for shapes, the next few will have none either.
 _PAUSE_CHUNKS = 4
+# DuckDB takes twenty times this in memory.
+_BY_ENTRY_BYTES = 6 << 20
+# DuckDB's complaint quotes the text, so it can itself be invalid UTF-8.
+_NOT_VALID = (NotValid, UnicodeDecodeError, duckdb.InvalidInputException)
 
 
 class Rows(NamedTuple):
@@ -41,15 +46,19 @@ class Parser:
         # A race on this costs a little time, and changes no row.
         self._pause = 0
 
-    def rows_of(self, text: bytes) -> Rows:
-        """Both ways give the same rows. Only the second can tell that the text is not valid."""
+    def rows_of(self, text: bytes) -> list[Rows]:
+        """Each way gives the same rows. Only the last can tell that the text is not valid."""
         if self._pause > 0:
             self._pause -= 1
         elif len(text) >= _MIN_BYTES_FOR_SHAPES:
-            with suppress(Irregular, NotValid, UnicodeDecodeError, duckdb.InvalidInputException):
-                return by_shape(Shapes(text), self._skip_debug)
+            with suppress(Irregular, *_NOT_VALID):
+                return [by_shape(Shapes(text), self._skip_debug)]
             self._pause = _PAUSE_CHUNKS
-        return by_entry(text, self._skip_debug)
+        if len(spans := list(pieces(text, _BY_ENTRY_BYTES))) > 1:
+            with suppress(*_NOT_VALID):
+                arrays = (b"".join((b"[", memoryview(text)[a + 1 : b], b"]")) for a, b in spans)
+                return [by_entry(array, self._skip_debug) for array in arrays]
+        return [by_entry(text, self._skip_debug)]
 
 
 def by_shape(shapes: Shapes, skip_debug: bool) -> Rows:

@@ -6,11 +6,14 @@ lie, and DuckDB parses one sample of each shape, with a marker in place of each 
 markers turn up in the result is where the numbers belong. A wrong guess raises `Irregular`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 
 from tracewh.arrays import Ints, Mask, from_ints, is_valid, strings, to_ints, with_validity
-from tracewh.readers.numbers import Numbers, between, entry_ends
+from tracewh.readers.chunks import pieces
+from tracewh.readers.numbers import Numbers, Values, between, entry_ends
 from tracewh.readers.parse import run, text_of
 
 # A marker is this, followed by the number's place in its entry in three digits, from 1.
@@ -18,6 +21,8 @@ _PREFIX = b"73918264507"
 _MARKER = int(_PREFIX) * 1000
 _MARKER_BYTES = len(_PREFIX) + 3
 _MARKERS = b"".join(b"%d" % (_MARKER + place) for place in range(1000))
+# A piece is passed over a dozen times, so it should stay in the processor's cache.
+_PIECE_BYTES = 2 << 20
 # Stands for a number in a shape. Valid JSON cannot hold it.
 _GAP = 1
 # Past these a time is out of range, which is the parser's to judge.
@@ -28,28 +33,46 @@ class Irregular(Exception):
     """The chunk must be parsed entry by entry."""
 
 
+class _Piece(NamedTuple):
+    shapes: pa.DictionaryArray
+    numbers_an_entry: Ints
+    numbers: Values
+
+
+def _take_apart(text: bytes, before: int, after: int) -> _Piece:
+    """Split the entries between two commas or brackets into their shapes and their numbers."""
+    skipped = before % 8
+    data = np.frombuffer(text, np.uint8)[before - skipped : after + 1]
+    numbers = Numbers(data)
+    starts = np.concatenate([[0], entry_ends(data[skipped:-1]), [after - before]]) + skipped + 1
+    first = np.searchsorted(numbers.start, starts)
+
+    # Each number leaves its first byte behind, to become the gap.
+    around = strings(data, between(numbers.start + 1, numbers.stop, len(data)))
+    rest, bounds = text_of(around.take(from_ints(np.arange(0, len(around), 2))))
+    rest = rest if rest.flags.writeable else rest.copy()
+    rest[bounds[1:-1] - 1] = _GAP
+    rest[-1] = ord(",")
+    removed = np.append(0, numbers.stop - bounds[1:-1])
+    shapes = strings(rest, starts - removed.take(first)).dictionary_encode()
+    return _Piece(shapes, np.diff(first), numbers.values())
+
+
 class Shapes:
     def __init__(self, text: bytes, max_share: float = 0.35) -> None:
         """`text` is an array of entries. Give up if its shapes take over `max_share` of it."""
-        data = np.frombuffer(text, np.uint8)
-        self._data, self._numbers = data, Numbers(data)
-        numbers = self._numbers
-        starts = np.concatenate([[1], entry_ends(data) + 1, [len(data)]])
-        # The numbers of entry i are those from first[i] up to first[i + 1].
-        self._first = np.searchsorted(numbers.start, starts)
-
-        # Each number leaves its first byte behind, to become the gap.
-        pieces = strings(data, between(numbers.start + 1, numbers.stop, len(data)))
-        rest, bounds = text_of(pieces.take(from_ints(np.arange(0, len(pieces), 2))))
-        rest = rest if rest.flags.writeable else rest.copy()
-        rest[bounds[1:-1] - 1] = _GAP
-        rest[-1] = ord(",")
-        removed = np.append(0, numbers.stop - bounds[1:-1])
-        encoded = strings(rest, starts - removed.take(self._first)).dictionary_encode()
-        self.of_entry: Ints = to_ints(encoded.indices).astype(np.intp)
-        if text_of(encoded.dictionary)[0].size > max_share * len(text):
+        apart = [_take_apart(text, *piece) for piece in pieces(text, _PIECE_BYTES)]
+        shapes = pa.concat_arrays([piece.shapes for piece in apart])
+        if text_of(shapes.dictionary)[0].size > max_share * len(text):
             raise Irregular
-        self.samples = self._with_markers(*text_of(encoded.dictionary))
+        self.of_entry: Ints = to_ints(shapes.indices).astype(np.intp)
+        # The numbers of entry i are those from first[i] up to first[i + 1].
+        self._first = np.cumsum(np.concatenate([[0], *(p.numbers_an_entry for p in apart)]))
+        self._whole = np.concatenate([piece.numbers.whole for piece in apart])
+        self._thousandths = np.concatenate([piece.numbers.thousandths for piece in apart])
+        self._has_fractions = bool(self._thousandths.max(initial=-1) >= 0)
+        self._texts = [piece.numbers.whole_text for piece in apart]
+        self.samples = self._with_markers(*text_of(shapes.dictionary))
 
     def _with_markers(self, shapes: np.ndarray, bounds: Ints) -> bytes:
         """Return a JSON array with an entry a shape."""
@@ -113,11 +136,13 @@ class Shapes:
         if is_marker.any():
             marked = np.flatnonzero(is_marker.take(rows))
             which = before.take(marked) + place.take(rows.take(marked))
-            own = self._numbers.whole(which)
+            own = self._whole.take(which)
             if max_microseconds:
                 if own.max() >= max_microseconds:
                     raise Irregular
-                own = own * 1000 + self._numbers.thousandths(which)
+                own *= 1000
+                if self._has_fractions:
+                    own += np.maximum(self._thousandths.take(which), 0)
             else:
                 self._require_whole(which)
             values[marked] = own * np.sign(values.take(marked)) if sample.min() < 0 else own
@@ -131,31 +156,28 @@ class Shapes:
         digits = text[at[:, None] + len(_PREFIX) + np.arange(3)] - ord("0")
         # The numbers and the samples' pieces go into one array, which a single take then joins.
         cuts = np.unique(np.concatenate([bounds, at, at + _MARKER_BYTES]))
-        numbers = self._numbers.bounds
-        source = strings(
-            np.concatenate([self._data, text]), np.concatenate([numbers[:-1], cuts + numbers[-1]])
-        )
-        piece = np.arange(len(cuts) - 1) + len(numbers) - 1
-        is_number = np.zeros(len(piece), np.int64)
+        source = pa.concat_arrays([*self._texts, strings(text, cuts)])
+        piece = np.arange(len(cuts) - 1) + len(self._whole)
+        is_number = np.zeros(len(piece), np.bool_)
         markers = np.searchsorted(cuts, at)
-        piece[markers], is_number[markers] = 2 * (digits @ np.array([100, 10, 1])) + 1, 1
+        piece[markers], is_number[markers] = digits @ np.array([100, 10, 1]), 1
 
         first = np.searchsorted(cuts, bounds)
         counts = np.diff(first).take(rows)
         ends = np.cumsum(counts)
         of_sample = np.repeat(first.take(rows) - ends + counts, counts) + np.arange(ends[-1])
         is_number = is_number.take(of_sample)
-        pieces = piece.take(of_sample) + np.repeat(2 * before, counts) * is_number
-        if self._numbers.has_fractions:
-            self._require_whole(pieces[is_number == 1] // 2)
-        text, bounds = text_of(source.take(from_ints(pieces)))
+        joined = piece.take(of_sample) + np.repeat(before, counts) * is_number
+        if self._has_fractions:
+            self._require_whole(joined.compress(is_number))
+        text, bounds = text_of(source.take(from_ints(joined)))
         filled = strings(text, bounds.take(np.append(0, ends)))
         valid = _valid(column, rows)
         return filled if valid is None else with_validity(filled, valid)
 
     def _require_whole(self, which: Ints) -> None:
         """Only as a time is a fraction kept as it was written."""
-        if self._numbers.has_fractions and self._numbers.decimals(which).any():
+        if self._has_fractions and (self._thousandths.take(which) >= 0).any():
             raise Irregular
 
 
