@@ -1,5 +1,6 @@
 """Settings that suit a short-lived process, and that a library has no business making."""
 
+import atexit
 import gc
 import os
 import sys
@@ -26,6 +27,8 @@ def tune_process() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make many objects and no garbage.
     gc.set_threshold(100_000)
+    # Or Python would look through them all once more as it exits.
+    atexit.register(gc.freeze)
     sys.meta_path.insert(0, _Without("pandas"))
 
 
