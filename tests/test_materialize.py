@@ -46,6 +46,13 @@ def test_polars_reads_every_view_in_plain_types(examples, tmp_path):
     assert set(db.materialize()["written"].to_pylist()) == {0}
 
 
+def test_on_a_copy_other_views_files_stay(db, tmp_path):
+    done(db, "op_breakdown", "clock_offsets")
+    copy = tracewh.open(shutil.copytree(db.path, tmp_path / "copy", copy_function=shutil.copyfile))
+    assert done(copy, "clock_offsets") == {"clock_offsets": (2, 0, 0)}
+    assert read(copy, "op_breakdown")["name"].to_list() == ["a", "b"]
+
+
 def test_only_what_changed_is_redone(db, tmp_path):
     done(db, "op_breakdown", "clock_offsets", "steps")
     other = write_trace(tmp_path / "new.json", [op("c", 1, 4)], rank=1)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import tracewh
 from tests.cases import read
 from tracewh.readers import rows, shapes
-from tracewh.readers.chunks import cut
+from tracewh.readers.chunks import cut, pieces
 from tracewh.readers.content import Content
 from tracewh.readers.header import Header
 from tracewh.readers.parse import NotValid
@@ -131,3 +131,14 @@ def test_a_large_trace_is_ingested_by_shape(tmp_path, monkeypatch):
     total = wh.sql("SELECT sum(ts_ns)::BIGINT FROM events")[0][0].as_py()
     assert total == sum(n * 10_000 + 1 for n in range(1, count + 1))
     assert sum(parsed) < 10_000
+
+
+@pytest.mark.parametrize("first_key", ["ph", "unknown"])
+def test_long_texts_are_cut_whatever_their_first_key_and_their_end(first_key):
+    text = entries('{"' + first_key + '":#}', *range(1000))
+    assert max(after - before for before, after in pieces(text, 500)) < 600
+    blocks = [text[at : at + 3000] for at in range(1, len(text), 3000)] + [b" " * 3000]
+    *arrays, rest = cut(blocks, 10**6, 10**6)
+    assert [chunk.is_array for chunk in arrays] == [True]
+    assert len(rest.data.strip()) < 2100
+    assert arrays[0].as_written() + rest.data == b"".join(blocks)

@@ -139,3 +139,12 @@ def test_a_mistake_gets_one_helpful_line(warehouse, ask, message):
         ask(warehouse(JOB))
 
     assert "\n" not in str(error.value)
+
+
+def test_local_outputs_refuse_a_store(warehouse, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = warehouse([op("a", 1, 2)]).critical_path()
+    for write in (path.save, path.overlay, lambda target: tracewh.save_xspace(b"", target)):
+        with pytest.raises(tracewh.TracewhError, match="give a local file or folder"):
+            write("s3://bucket/out")
+    assert not (tmp_path / "s3:").exists()

@@ -238,9 +238,7 @@ def load_critical_path(file: StrPath) -> "CriticalPath":
 
 def _spare_sources(session: Session, file: StrPath) -> None:
     """A trace often cannot be recorded again, so no output may take its place."""
-    if address.parse(file):
-        raise TracewhError(f"Cannot write {file}: give a local file, and upload that.")
-    target = os.path.realpath(os.path.expanduser(file))
+    target = os.path.realpath(address.local(file))
     if os.path.exists(target):
         sources = session.query("SELECT source FROM ranks")["source"].to_pylist()
         if target in map(os.path.realpath, sources):

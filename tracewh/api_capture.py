@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tracewh.clients import logdir as layout
 from tracewh.errors import TracewhError
+from tracewh.warehouse.s3 import address
 
 if TYPE_CHECKING:
     from tracewh.api import Place, StrPath, Warehouse
@@ -75,7 +76,7 @@ def save_xspace(
     data = xspace.SerializeToString() if hasattr(xspace, "SerializeToString") else xspace
     if not isinstance(data, bytes | bytearray | memoryview):
         raise TracewhError(f"Give an XSpace as bytes or a message, not {type(xspace).__name__}.")
-    root, host = Path(logdir).expanduser(), host or socket.gethostname()
+    root, host = address.local(logdir), host or socket.gethostname()
     if session is None:
         with layout.new_session(root) as folder:
             file = layout.save(layout.file_of(folder, host), bytes(data))

@@ -15,6 +15,7 @@ from tracewh.api import Place, StrPath, Warehouse, ingest_files
 from tracewh.clients import torch_profiler
 from tracewh.errors import TracewhError
 from tracewh.warehouse import layout
+from tracewh.warehouse.s3 import address
 from tracewh.warehouse.store import store_of
 
 _log = logging.getLogger("tracewh")
@@ -164,7 +165,7 @@ def profile(
     name = "profile" if run is None else str(run)
     layout.check_run_name(name)
     root = warehouse.path if isinstance(warehouse, Warehouse) else layout.resolve(warehouse)
-    folder = None if trace_dir is None else Path(trace_dir).expanduser().absolute()
+    folder = None if trace_dir is None else address.local(trace_dir).absolute()
     if folder:
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,7 @@ from tracewh import drafts
 from tracewh.errors import TracewhError
 from tracewh.graph.model import Bound, Edge, Edges, Events, Graph, Nodes
 from tracewh.nesting import NONE
+from tracewh.warehouse.s3 import address
 
 VERSION = 1
 _PARTS: dict[str, Any] = {"events": Events, "nodes": Nodes, "edges": Edges}
@@ -36,7 +37,7 @@ def save(file: str | os.PathLike[str], graph: Graph, origin: Origin) -> None:
     arrays = {"about": np.frombuffer(json.dumps(about | origin._asdict()).encode(), np.uint8)}
     for part in _PARTS:
         arrays |= {f"{part}.{key}": array for key, array in getattr(graph, part)._asdict().items()}
-    path = Path(file).expanduser()
+    path = address.local(file)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with drafts.replacing(path) as stream:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 from tracewh.readers import grammar
@@ -31,29 +30,38 @@ def cut(blocks: Iterable[bytes], least: int = 0, most: int = 0) -> Iterator[Chun
     """
     held: list[bytes] = []
     size = done = 0
-    # The last block is due whatever its size, or all that is held would go to the exact reader.
-    for block, following in pairwise(chain(blocks, [None])):
-        assert block is not None
+    for block in blocks:
+        held.append(block)
         size += len(block)
         wanted = min(max(done // 2, least), most)
-        is_due = size >= wanted or following is None
-        if is_due and (comma := _late_boundary(block)):
-            yield Chunk(b"".join((b"[", *held, memoryview(block)[:comma], b"]")), True)
+        if size >= wanted and (comma := _late_boundary(block)):
+            yield _array(held, comma)
             held, done = [block[comma + 1 :]], done + size
             size = len(held[0])
-        elif held and size >= 2 * wanted:
-            yield Chunk(b"".join((*held, block)), False)
+        elif len(held) > 1 and size >= 2 * wanted:
+            yield Chunk(b"".join(held), False)
             held, size = [], 0
-        else:
-            held.append(block)
-    if size:
-        yield Chunk(b"".join(held), False)
+    # Leave the exact reader only the last entries and what follows them.
+    for last in reversed(range(len(held))):
+        if comma := _late_boundary(held[last]):
+            yield _array(held[: last + 1], comma)
+            held = [held[last][comma + 1 :], *held[last + 1 :]]
+            break
+    if rest := b"".join(held):
+        yield Chunk(rest, False)
+
+
+def _array(blocks: list[bytes], comma: int) -> Chunk:
+    return Chunk(b"".join((b"[", *blocks[:-1], memoryview(blocks[-1])[:comma], b"]")), True)
 
 
 def pieces(text: bytes, size: int) -> Iterator[tuple[int, int]]:
     """Cut an array at some commas between entries. Yield the bytes that bracket each piece."""
     first = 0
-    while boundary := _BOUNDARIES[0].search(text, first + size, first + size + _FAR):
+    while True:
+        found = (pattern.search(text, first + size, first + size + _FAR) for pattern in _BOUNDARIES)
+        if not (boundary := next(filter(None, found), None)):
+            break
         yield first, boundary.end() - 1
         first = boundary.end() - 1
     yield first, len(text) - 1

@@ -95,7 +95,8 @@ class Plan:
             due = {key.folder for key in stale.get(view, ())}
             outdated = []
             for part in analysis.parts():
-                old, new = analysis.source(part), sources.get(part)
+                # Not by its stamp, which a copy of the warehouse changes.
+                old, new = analysis.recorded(part), sources.get(part)
                 if new and (part in due or (due and part == WHOLE)):
                     continue
                 if not (old and new and (old == new if view in stale else old.data == new.data)):

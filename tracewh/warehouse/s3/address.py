@@ -1,7 +1,9 @@
 """An s3:// address. It is only a name, so it can go to another machine, and holds no secret."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracewh.errors import TracewhError
@@ -62,6 +64,13 @@ class S3Path:
 
     def read_bytes(self) -> bytes:
         return self.client.get(self)[0]
+
+
+def local(path: str | os.PathLike[str]) -> Path:
+    """Return the path of an output that can only be written on this machine."""
+    if parse(path):
+        raise TracewhError(f"Cannot write {path}: give a local file or folder, and upload that.")
+    return Path(path).expanduser()
 
 
 def parse(path: object) -> S3Path | None:
