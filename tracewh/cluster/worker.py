@@ -5,14 +5,14 @@ import os
 import pickle
 import socket
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tracewh import __version__
 from tracewh.errors import BadTrace, TracewhError
 from tracewh.loading.discovery import Source
+from tracewh.loading.workers import Workers
 from tracewh.readers.trace import READER_VERSION
 from tracewh.warehouse.layout import Root
 from tracewh.warehouse.library import Library
@@ -111,8 +111,7 @@ def stage(
         seen = version
     if seen != version:
         return Unseen(socket.gethostname(), "has another file at" if seen else "cannot see")
-    # This thread works too: it inflates, and links.
-    with ThreadPoolExecutor(cores - 1) if cores > 1 else _Inline() as workers:
+    with Workers(cores) as workers, workers.for_a_file():
         try:
             return stage(source, outbox, ReadOptions(workers, cores + 1, skip_debug=skip_debug))
         except BadTrace as error:
@@ -124,13 +123,3 @@ def compute(function: Callable[..., "Result"], task: "Task", cores: int) -> "Res
         # A worker outlives its tasks, and what an earlier one listed may have been replaced.
         task.root.client.cache.listed.clear()
     return function(task, cores)
-
-
-class _Inline(Executor):
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        try:
-            future.set_result(fn(*args, **kwargs))
-        except Exception as error:
-            future.set_exception(error)
-        return future

@@ -14,6 +14,7 @@ from tracewh.loading.discovery import Given, Source, discover, no_traces, printa
 from tracewh.loading.outcome import Outcome
 from tracewh.loading.record import Record, held_in
 from tracewh.loading.stage import Staged, stage
+from tracewh.loading.workers import Workers
 from tracewh.readers.chrome_json import ReadOptions
 from tracewh.warehouse import commits, layout
 from tracewh.warehouse.catalog import Catalog
@@ -166,7 +167,7 @@ class _Ingest:
             return
         files_at_once = min(len(sources) or 1, self._jobs)
         with (
-            ThreadPoolExecutor(self._jobs) as workers,
+            Workers(self._jobs) as workers,
             ThreadPoolExecutor(files_at_once) as files,
         ):
             options = ReadOptions(
@@ -175,7 +176,15 @@ class _Ingest:
                 skip_debug=self._skip_debug,
                 progress=self._advance,
             )
-            tasks = [files.submit(self._stage_one, source, staging, options) for source in sources]
+
+            def stage_one(source: Source) -> None:
+                try:
+                    with workers.for_a_file():
+                        self._take(source, stage(source, staging.outbox, options))
+                except BadTrace as error:
+                    self._take(source, error)
+
+            tasks = [files.submit(stage_one, source) for source in sources]
             try:
                 if also:
                     also()
@@ -185,12 +194,6 @@ class _Ingest:
                 self._stopped = True
                 files.shutdown(cancel_futures=True)
                 raise
-
-    def _stage_one(self, source: Source, staging: Scratch, options: ReadOptions) -> None:
-        try:
-            self._take(source, stage(source, staging.outbox, options))
-        except BadTrace as error:
-            self._take(source, error)
 
     def _take(self, source: Source, result: Staged | BadTrace) -> None:
         if isinstance(result, BadTrace):

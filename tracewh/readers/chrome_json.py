@@ -66,8 +66,10 @@ class _Reader:
             if self._content.cut_short or self._content.corruption:
                 raise self._no_entries() from None
             raise
+        # Small chunks at the start are only for keeping other cores busy.
+        least = most // 4 if self._options.chunks_ahead > 2 else most
         try:
-            for chunk in cut(chain([first], blocks), most // 4, most):
+            for chunk in cut(chain([first], blocks), least, most):
                 is_hopeful = chunk.is_array and not self._array_ended
                 pending.append((chunk, self._submit(chunk.data) if is_hopeful else None))
                 if len(pending) > self._options.chunks_ahead:
