@@ -135,7 +135,7 @@ def test_a_large_trace_is_ingested_by_shape(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("first_key", ["ph", "unknown"])
 def test_long_texts_are_cut_whatever_their_first_key_and_their_end(first_key):
-    text = entries('{"' + first_key + '":#}', *range(1000))
+    text = json.dumps([{first_key: number} for number in range(1000)]).encode()
     assert max(after - before for before, after in pieces(text, 500)) < 600
     blocks = [text[at : at + 3000] for at in range(1, len(text), 3000)] + [b" " * 3000]
     *arrays, rest = cut(blocks, 10**6, 10**6)
