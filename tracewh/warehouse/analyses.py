@@ -46,14 +46,10 @@ class Analysis:
         """Say what the part was made from when it was written."""
         return Source(*self._parts[part][:2]) if part in self._parts else None
 
-    def source(self, part: str) -> Source | None:
-        """Say what the part was made from, unless its file has gone or changed since."""
-        entry = self._parts.get(part)
-        return self.recorded(part) if entry and entry[2] == self._stamp(_file(part)) else None
-
     def holds(self, part: str, source: Source) -> bool:
+        """Whether the part was made from this, and its file has not gone or changed since."""
         # The record first, which in a store saves a listing.
-        return self.recorded(part) == source and self.source(part) is not None
+        return self.recorded(part) == source and self._parts[part][2] == self._stamp(_file(part))
 
     def publish(self, writer: Writer, parts: Mapping[str, tuple[Root, Source]]) -> None:
         stamps = writer.publish({f"{self._folder}/{_file(p)}": parts[p][0] for p in parts})

@@ -101,7 +101,7 @@ class Plan:
                     continue
                 if not (old and new and (old == new if view in stale else old.data == new.data)):
                     outdated.append(part)
-                    removed.update([view] if old else [])
+                    removed[view] += 1
             analysis.remove(writer, outdated)
             analysis.save(writer)
         return removed
