@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test snapshots lint docs bench
 
 demo: .venv/.installed
 	$(BIN)/tracewh ingest examples -w warehouse
@@ -15,6 +15,9 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
+
+snapshots: .venv/.installed-dev
+	TRACEWH_RECORD=1 $(BIN)/python -m pytest tests/test_public_surface.py tests/test_example_outputs.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
