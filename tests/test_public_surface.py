@@ -40,7 +40,7 @@ def members(name, kind):
         value = getattr(kind, member)
         if isinstance(value, Enum):
             yield f"{name}.{member} = {value.value!r}"
-        elif inspect.isroutine(value):
+        elif inspect.isroutine(value) and callable(value):
             yield from signature(f"{name}.{member}", value)
         else:
             yield f"{name}.{member}"
