@@ -25,7 +25,7 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 
 docs: .venv/.installed
-	$(BIN)/python -m tracewh.present.reference > .venv/reference.md
+	$(BIN)/python -m tracewh.output.terminal.reference > .venv/reference.md
 	mv .venv/reference.md docs/reference.md
 
 bench: .venv/.installed

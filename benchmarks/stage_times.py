@@ -12,22 +12,22 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from tracewh.process import keep_freed_memory, tune_process
+from tracewh.cli.process import keep_freed_memory, tune_process
 
 # A stage is the time in these functions, less that in the other stages that they call.
 STAGES = {
-    "Inflate, hash and cut into chunks": ["readers.chrome_json:_Reader.read"],
-    "Find the shapes": ["readers.shapes:Shapes.__init__"],
-    "Parse a sample of each, with DuckDB": ["readers.rows:by_entry"],
-    "Put each entry's numbers back": ["readers.shapes:Shapes.expand"],
+    "Inflate, hash and cut into chunks": ["formats.chrome.reader:_Reader.read"],
+    "Find the shapes": ["formats.chrome.shapes:Shapes.__init__"],
+    "Parse a sample of each, with DuckDB": ["formats.chrome.rows:by_entry"],
+    "Put each entry's numbers back": ["formats.chrome.shapes:Shapes.expand"],
     "Spill, and read back": [
-        "readers.parts:Part.__init__",
-        "readers.parts:Part.read",
-        "readers.json_trace:JsonTrace._finish",
+        "formats.chrome.parts:Part.__init__",
+        "formats.chrome.parts:Part.read",
+        "formats.chrome.json_trace:JsonTrace._finish",
     ],
     "Link": ["loading.linking:Links.__init__", "loading.linking:Links.of_events"],
-    "Encode and write Parquet": ["warehouse.parquet:write"],
-    "Build the catalog": ["warehouse.catalog:Catalog.build"],
+    "Encode and write Parquet": ["storage.parquet:write"],
+    "Build the catalog": ["query.catalog:Catalog.build"],
 }
 _seconds: Counter[str] = Counter()
 _inner = threading.local()
@@ -50,7 +50,7 @@ def _timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 def ingest(trace: Path, scratch: Path) -> dict[str, float]:
     tune_process()
-    api = import_module("tracewh.api")
+    api = import_module("tracewh.api.loading")
     for stage, places in STAGES.items():
         for place in places:
             module, _, name = place.partition(":")
@@ -69,9 +69,9 @@ def limits(trace: Path, _: Path) -> dict[str, float]:
     import simdjson
     from isal import igzip
 
-    from tracewh.readers.chunks import cut
-    from tracewh.readers.content import Content
-    from tracewh.readers.header import Header
+    from tracewh.formats.chrome.chunks import cut
+    from tracewh.formats.chrome.header import Header
+    from tracewh.formats.content import Content
 
     keep_freed_memory()
     start = time.process_time()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 def spy():
     """In a worker: note each task in $SPY, and meet the fate that a file there names."""
-    from tracewh.process import tune_process
+    from tracewh.cli.process import tune_process
 
     # Ahead of the imports, as without this hook.
     tune_process()
@@ -16,7 +16,8 @@ def spy():
     import ray
 
     from tracewh.loading import stage
-    from tracewh.warehouse import materialize, parquet
+    from tracewh.query.session import Session
+    from tracewh.storage import parquet
 
     folder = Path(os.environ["SPY"])
 
@@ -43,16 +44,16 @@ def spy():
             os.kill(os.getpid(), signal.SIGKILL)
         return read_json(path, *rest)
 
-    def pinned(session, snapshot, *rest, pinned=materialize.Session.pinned):
+    def pinned(session, snapshot, *rest, pinned=Session.pinned):
         threads = session._database.sql("SELECT current_setting('threads')").fetchall()[0][0]
         note(f"compute{len(snapshot)}", threads)
         return pinned(session, snapshot, *rest)
 
-    parquet.write, stage.read_json, materialize.Session.pinned = write, read_json, pinned
+    parquet.write, stage.read_json, Session.pinned = write, read_json, pinned
 
 
 def own_disk():
     """In a worker: a path through a folder `unshared` leads to another place, `ownplace`."""
-    from tracewh.cluster import worker
+    from tracewh.integrations.ray import worker
 
     worker.run = lambda payload, run=worker.run: run(payload.replace(b"unshared", b"ownplace"))

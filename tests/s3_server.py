@@ -179,7 +179,7 @@ def closed_port():
 @contextmanager
 def watching(before=None):
     """Record the requests that tracewh makes in this process, and call `before` ahead of each."""
-    from tracewh.warehouse.s3.client import current
+    from tracewh.storage.s3.client import current
 
     requests, events = [], current().s3.meta.events
 

@@ -10,8 +10,8 @@ import pytest
 import tracewh
 from tests.cli_support import ROOT, run
 from tracewh.cli import cli
-from tracewh.present import reference
-from tracewh.present.tables import table_lines
+from tracewh.output.terminal import reference
+from tracewh.output.terminal.tables import table_lines
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 

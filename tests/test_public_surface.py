@@ -31,7 +31,8 @@ def signature(name, function):
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
     for place, parameter in enumerate(parameters):
         where = "keyword" if parameter.kind >= parameter.KEYWORD_ONLY else place
-        yield f"{name} {where}: {parameter.replace(annotation=parameter.empty)}"
+        default = "a function" if inspect.isfunction(parameter.default) else parameter.default
+        yield f"{name} {where}: {parameter.replace(annotation=parameter.empty, default=default)}"
 
 
 def members(name, kind):

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from tracewh.errors import TracewhError
 
 if TYPE_CHECKING:
-    from tracewh.api import Warehouse, ingest, load_critical_path, open
-    from tracewh.api_capture import capture, save_xspace
-    from tracewh.api_profile import profile
+    from tracewh.api.capture import capture, save_xspace
+    from tracewh.api.loading import ingest
+    from tracewh.api.profile import profile
+    from tracewh.api.warehouse import Warehouse, load_critical_path, open
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,13 +23,18 @@ __all__ = [
     "save_xspace",
 ]
 
-_MODULES = {"capture": "api_capture", "save_xspace": "api_capture", "profile": "api_profile"}
+_MODULES = {
+    "ingest": "loading",
+    "capture": "capture",
+    "save_xspace": "capture",
+    "profile": "profile",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Importing DuckDB takes longer than `tracewh --help` should.
     if name in __all__:
-        return getattr(import_module(f"tracewh.{_MODULES.get(name, 'api')}"), name)
+        return getattr(import_module(f"tracewh.api.{_MODULES.get(name, 'warehouse')}"), name)
     raise AttributeError(f"module 'tracewh' has no attribute {name!r}")
 
 

@@ -1,4 +1,7 @@
-"""The errors that a user can mend."""
+"""The errors that a user can mend, and words for them."""
+
+import difflib
+from collections.abc import Iterable
 
 
 class TracewhError(Exception):
@@ -19,3 +22,26 @@ def missing_extra(what: str, module: str | None, extra: str) -> TracewhError:
         f"{what} needs {module}, which is not installed. "
         f"Install it from tracewh's checkout with: pip install '.[{extra}]'"
     )
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return a question to append to an error, if something known is close to the word.
+
+    >>> suggestion("stpes", ["steps", "events"])
+    ' Did you mean steps?'
+    """
+    known = list(dict.fromkeys(known))
+    close = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.75)
+    close = close or [name for name in known if len(word) > 2 and word.lower() in name][:3]
+    close = close or difflib.get_close_matches(word.lower(), known, n=1)
+    return f" Did you mean {' or '.join(close)}?" if close else ""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """
+    >>> listing(range(5), most=3)
+    '0, 1, 2 and 2 more'
+    """
+    texts = [str(item) for item in items]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more

@@ -10,7 +10,7 @@ from benchmarks import BUILD_DIR, REPOSITORY, programs, workloads
 from benchmarks.bench import Bench
 from benchmarks.measure import Command
 from benchmarks.report import Row, slowdown
-from tracewh.warehouse.library import describe_builtin
+from tracewh.query.library import describe_builtin
 
 TOPICS = ("model", "memory", "roofline", "utilization")
 # A GPU trace with frames and checkpointing is not ours to ship; the example has no GPU.

@@ -9,7 +9,7 @@ from benchmarks import BUILD_DIR, BenchmarkError, programs
 from benchmarks.bench import Bench
 from benchmarks.measure import Command
 from benchmarks.report import Row, slowdown
-from tracewh.readers.xspace_schema import XLine, XSpace
+from tracewh.formats.xspace.schema import XLine, XSpace
 
 LAUNCHES = 50_000
 _JAX_WALK = """\

@@ -4,7 +4,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tracewh.readers.chrome_json import CHUNK_BYTES, ReadOptions, read_json
+from tracewh.formats.chrome.reader import CHUNK_BYTES, ReadOptions, read_json
 
 CASES = Path(__file__).parent
 _WORKERS = ThreadPoolExecutor(1)

@@ -29,8 +29,8 @@ from tracewh.cli import (
 )
 from tracewh.cli.options import warehouse_option
 from tracewh.cli.output import warn
+from tracewh.cli.process import tune_process
 from tracewh.errors import TracewhError
-from tracewh.process import tune_process
 
 COMMANDS = (
     analyze.analyze,

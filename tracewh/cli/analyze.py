@@ -42,9 +42,9 @@ def analyze(paths: Sequence[str], run: str | None, warehouse: str, **options: An
 
 def _summary(warehouse: str, names: set[str | None]) -> list[str]:
     """Summarise the runs of these names, or all if there are none."""
-    from tracewh.present.summary import summarise
-    from tracewh.present.summary.overview import compare
-    from tracewh.present.summary.run import Run
+    from tracewh.output.terminal.summary import summarise
+    from tracewh.output.terminal.summary.overview import compare
+    from tracewh.output.terminal.summary.run import Run
 
     # A path's warnings are for `critical-path` to give; the summary has its own on trace health.
     mute_log()

@@ -13,7 +13,7 @@ from tracewh.cli.ingest import exit_if_refused, load
 from tracewh.cli.options import Command, warehouse_option
 from tracewh.cli.output import command_line, print_lines, warn
 from tracewh.errors import TracewhError
-from tracewh.present.text import printable
+from tracewh.output.text import printable
 
 _FOR_BOTH = ("hosts", "warehouse", "run", "via", "duration_ms", "delay_ms")
 _FOR_VIA = ("trace_dir", "timeout")
@@ -82,9 +82,9 @@ def capture(
     The hosts are JAX or TensorFlow profiler servers, unless --via says otherwise. If one fails,
     the others are still ingested, and the exit status is 1.
     """
-    from tracewh.api_capture import host_list
-    from tracewh.present.outcomes import totals
-    from tracewh.warehouse.layout import check_run_name
+    from tracewh.api.capture import host_list
+    from tracewh.output.terminal.outcomes import totals
+    from tracewh.storage.layout import check_run_name
 
     _check_options(ctx, via)
     if run is not None:
@@ -120,7 +120,7 @@ def _from_servers(
     hosts: list[str], logdir: str, tpu: bool, options: dict[str, Any]
 ) -> tuple[str, list[Path], list[str]]:
     from tracewh.clients import profiler_service
-    from tracewh.present.units import size
+    from tracewh.output.units import size
 
     session, files, errors = profiler_service.capture(
         hosts, logdir, profiler_service.Options(**options), tpu, lambda line: warn(f"note: {line}")
@@ -133,7 +133,7 @@ def _from_pytorch(
     via: str, hosts: list[str], trace_dir: str, timeout_s: float, options: dict[str, Any]
 ) -> tuple[str, list[Path], list[str]]:
     from tracewh.clients import logdir, pytorch_jobs
-    from tracewh.present.units import size
+    from tracewh.output.units import size
 
     session = logdir.session_name()
     try:

@@ -107,7 +107,7 @@ def critical_path(
     \b
     tracewh critical-path --rank 0 --annotation ProfilerStep --instance 2 --scale gemm=0.5
     """
-    from tracewh.present.critical_path import path_lines
+    from tracewh.output.terminal.critical_path import path_lines
 
     if show is not None and query is not None:
         raise click.UsageError("--show and --sql each choose the table. Give one of them.")

@@ -51,7 +51,7 @@ def diff(
 
     BEFORE and AFTER are runs in the warehouse, as `tracewh runs` lists them.
     """
-    from tracewh.present.diff import diff_lines
+    from tracewh.output.terminal.diff import diff_lines
 
     if fail_over is not None and not math.isfinite(fail_over):
         raise click.BadParameter("it must be a finite number.", param_hint="'--fail-over'")

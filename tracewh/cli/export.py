@@ -9,7 +9,7 @@ import click
 import tracewh
 from tracewh.cli.options import RayCommand, format_option, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, print_table, warn
-from tracewh.present.text import printable
+from tracewh.output.text import printable
 
 _MOST_STEPS = 10**6
 

@@ -8,8 +8,8 @@ import click
 
 from tracewh.cli.options import RayCommand, ingest_options, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, warn
-from tracewh.present.text import printable
-from tracewh.process import keep_freed_memory
+from tracewh.cli.process import keep_freed_memory
+from tracewh.output.text import printable
 
 if TYPE_CHECKING:
     from tracewh.loading.outcome import Outcome
@@ -27,7 +27,7 @@ def ingest(paths: Sequence[str], warehouse: str, **options: Any) -> None:
     What the warehouse already holds is skipped. If a file is refused, the others still load, and
     the exit status is 1. With --ray, --jobs is the cores for each file, and 1 by default.
     """
-    from tracewh.present.outcomes import totals
+    from tracewh.output.terminal.outcomes import totals
 
     outcomes = load(paths, warehouse, **options)
     print_lines(map(printable, totals(outcomes)))
@@ -38,9 +38,9 @@ def load(
     paths: Sequence[str], warehouse: str, max_remarks: int | None = None, **options: Any
 ) -> list["Outcome"]:
     """Ingest under a progress bar, then print what there is to say about the files."""
-    from tracewh.api import ingest_files
-    from tracewh.present.outcomes import remarks
-    from tracewh.present.progress import progress_bar
+    from tracewh.api.loading import ingest_files
+    from tracewh.output.terminal.outcomes import remarks
+    from tracewh.output.terminal.progress import progress_bar
 
     keep_freed_memory()
     with progress_bar("Ingesting") as progress:

@@ -7,7 +7,7 @@ import click
 import tracewh
 from tracewh.cli.options import table_options, warehouse_option
 from tracewh.cli.output import print_lines, print_table
-from tracewh.present.text import printable
+from tracewh.output.text import printable
 
 
 @click.command()

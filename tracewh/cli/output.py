@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tracewh.cli.options import default_warehouse
-from tracewh.present.text import printable, shell_word
+from tracewh.output.text import printable, shell_word
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,14 +47,14 @@ def print_table(
     if not table.num_columns:
         return
     if format == "table":
-        from tracewh.present.tables import DEFAULT_ROWS, table_lines
+        from tracewh.output.terminal.tables import DEFAULT_ROWS, table_lines
 
         rows = DEFAULT_ROWS if limit is None else limit or None
         width = None if wide else screen_width()
         print_lines(table_lines(table, width, limit=rows, shorten=not wide))
         return
 
-    from tracewh.present.exact import WRITERS
+    from tracewh.output.terminal.exact import WRITERS
 
     lines = WRITERS[format](table.slice(0, limit or None))
     if sys.stdout.isatty():

@@ -8,8 +8,8 @@ import click
 import tracewh
 from tracewh.cli.options import table_options, warehouse_option
 from tracewh.cli.output import print_table, warn
+from tracewh.cli.process import do_without_numpy
 from tracewh.errors import TracewhError
-from tracewh.process import do_without_numpy
 
 
 # A query may well start with `--`, which is a comment and not an option.

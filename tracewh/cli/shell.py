@@ -21,11 +21,11 @@ def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
 
     Arguments after `--` go to DuckDB, as in: tracewh shell -- -csv -c "FROM steps"
     """
-    from tracewh.warehouse.s3.address import S3Path
+    from tracewh.storage.s3.address import S3Path
 
     opened, program = tracewh.open(warehouse), _duckdb_program()
     if isinstance(opened.path, S3Path):
-        from tracewh.warehouse.s3.shell import check_httpfs, start_up
+        from tracewh.query.s3_shell import check_httpfs, start_up
 
         check_httpfs(program)
         first, env = start_up(opened.path)

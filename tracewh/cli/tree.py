@@ -33,7 +33,7 @@ def tree(
     wide: bool,
 ) -> None:
     """Print the op tree or the module tree, merged by path."""
-    from tracewh.present import trees
+    from tracewh.output import trees
 
     if gpu and not folded:
         raise click.UsageError("--gpu needs --folded; the tree shows both times.")

@@ -31,7 +31,7 @@ def views(name: str | None, dialect: str | None, format: str, warehouse: str) ->
         _print_spark_script(warehouse, name)
         return
 
-    from tracewh.present import reference
+    from tracewh.output.terminal import reference
 
     # Reading what can be asked should not have to wait for a first ingest.
     has_warehouse = warehouse.startswith("s3://") or os.path.exists(warehouse)
@@ -48,8 +48,8 @@ def views(name: str | None, dialect: str | None, format: str, warehouse: str) ->
 
 
 def _print_spark_script(warehouse: str, name: str | None) -> None:
-    from tracewh.spark.script import script
-    from tracewh.warehouse.library import Library
+    from tracewh.integrations.spark.script import script
+    from tracewh.query.library import Library
 
     root = tracewh.open(warehouse).path
     print_lines([script(str(root), Library(root), name)])

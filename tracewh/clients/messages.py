@@ -4,7 +4,7 @@ The XSpace in a reply stays bytes, since it only goes to a file. A server's text
 that invalid UTF-8 cannot spoil a reply.
 """
 
-from tracewh.protos import messages
+from tracewh.formats.protobuf import messages
 
 MESSAGES = messages(
     {

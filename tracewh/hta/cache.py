@@ -10,9 +10,10 @@ from pathlib import Path
 
 import xxhash
 
-from tracewh import api, drafts
+from tracewh.api.loading import ingest_files
+from tracewh.api.warehouse import Warehouse
 from tracewh.errors import TracewhError
-from tracewh.warehouse import layout
+from tracewh.storage import atomic, layout
 
 RUN = "trace"
 DEFAULT_LIMIT_GB = 20
@@ -23,7 +24,7 @@ _log = logging.getLogger("tracewh")
 
 def warehouse_for(
     files: Sequence[Path], ranks: Sequence[int] | None
-) -> tuple[api.Warehouse, dict[int, str]]:
+) -> tuple[Warehouse, dict[int, str]]:
     """Return a warehouse that holds the files as one run, and the file of each rank."""
     limit_bytes = _limit_bytes()
     root = layout.cache_folder() / "hta" / _key(files, ranks)
@@ -34,7 +35,7 @@ def warehouse_for(
         _evict(root, limit_bytes)
     with suppress(OSError):
         os.utime(root / _INDEX)
-    warehouse = api.open(root)
+    warehouse = Warehouse(root)
     query = "SELECT unnest(warnings) FROM ranks ORDER BY rank"
     for warning in warehouse._query(query, run=RUN)[0].to_pylist():
         _log.warning("%s", warning)
@@ -42,7 +43,7 @@ def warehouse_for(
 
 
 def _key(files: Sequence[Path], ranks: Sequence[int] | None) -> str:
-    from tracewh.readers.trace import READER_VERSION
+    from tracewh.formats.trace import READER_VERSION
 
     # Where no rank is given, a file's name may be what states it.
     claims: Sequence[object] = [file.name for file in files] if ranks is None else ranks
@@ -59,7 +60,7 @@ def _key(files: Sequence[Path], ranks: Sequence[int] | None) -> str:
 
 
 def _ingest(files: Sequence[Path], ranks: Sequence[int] | None, root: Path) -> list[list[int]]:
-    outcomes = api.ingest_files(files, root, run=RUN, ranks=ranks)
+    outcomes = ingest_files(files, root, run=RUN, ranks=ranks)
     places = [[o.rank, n] for n, o in enumerate(outcomes) if o.run == RUN and o.rank is not None]
     errors = [outcome.error for outcome in outcomes if outcome.error]
     # A folder may hold other JSON beside the traces; a rank that was asked for must load.
@@ -70,7 +71,7 @@ def _ingest(files: Sequence[Path], ranks: Sequence[int] | None, root: Path) -> l
             _log.warning(
                 "%s", outcome.error or f"{outcome.source} repeats a rank, so it is unused."
             )
-    with drafts.replacing(root / _INDEX) as index:
+    with atomic.replacing(root / _INDEX) as index:
         index.write(json.dumps(places).encode())
     return places
 

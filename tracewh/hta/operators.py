@@ -11,7 +11,7 @@ import pandas as pd
 from tracewh.errors import TracewhError
 from tracewh.hta import sequences, stragglers
 from tracewh.hta.trace import Trace
-from tracewh.names import short_name
+from tracewh.loading.names import short_name
 
 _ATEN = """
     SELECT

@@ -31,7 +31,7 @@ class Paths:
         the last step can be chosen too. Host time inside events that match a regular expression
         of `data_load_events` is classed `data_loading`.
         """
-        from tracewh.graph.window import NoSuchAnnotation
+        from tracewh.analysis.graph.window import NoSuchAnnotation
         from tracewh.hta.analyzers.critical_path_analysis import CPGraph
 
         t, instance = self.t, instance_id if annotation else None

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from tracewh.hta.trace import Trace
-from tracewh.present.trace_writer import RankPart, write_trace
-from tracewh.warehouse.session import Session
+from tracewh.output.perfetto.trace_writer import RankPart, write_trace
+from tracewh.query.session import Session
 
 _GPU, _CPU = "GPU kernel duration (us)", "CPU op duration (us)"
 _CALLS = """

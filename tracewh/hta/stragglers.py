@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, listing
 from tracewh.hta.trace import Trace
-from tracewh.warehouse import messages
 
 _MOST_UNEVEN = """
     WITH starts AS MATERIALIZED (FROM late_starts WHERE list_contains($steps::BIGINT[], step)),
@@ -26,7 +25,7 @@ def most_uneven(trace: Trace, steps: Sequence[int] | None) -> pd.DataFrame:
     held = trace.frame(query)["marks_step"].tolist()
     asked = [int(step) for step in steps or held]
     if held and not set(asked) & set(held):
-        raise TracewhError(f"There is no step {asked[0]}. The steps are: {messages.listing(held)}.")
+        raise TracewhError(f"There is no step {asked[0]}. The steps are: {listing(held)}.")
     if not held or len(trace.get_ranks()) < 2:
         return pd.DataFrame(columns=["rank", "iteration", "name", "dur", "ts"])
     return trace.frame(_MOST_UNEVEN, {"steps": asked})

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tracewh.errors import TracewhError
 from tracewh.hta.trace import Trace
-from tracewh.warehouse.session import Session
+from tracewh.query.session import Session
 
 
 class TimeSeriesTypes(Flag):
@@ -104,7 +104,7 @@ class TimeSeries:
         """Write a copy of each rank's trace beside it, with the series as counters."""
         import pyarrow as pa
 
-        from tracewh.present.trace_writer import RankPart, write_trace
+        from tracewh.output.perfetto.trace_writer import RankPart, write_trace
 
         if time_series is not None and not isinstance(time_series, TimeSeriesTypes):
             raise TracewhError(f"time_series is {time_series!r}. Give a TimeSeriesTypes flag.")

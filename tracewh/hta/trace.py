@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, listing
 from tracewh.hta import cache
-from tracewh.warehouse import messages
-from tracewh.warehouse.layout import names_in
-from tracewh.warehouse.session import Params, Session
+from tracewh.query.session import Params, Session
+from tracewh.storage.layout import names_in
 
 _LAUNCHED = "kind IN ('kernel', 'memcpy', 'memset', 'sync')"
 _EVENTS = """
@@ -87,7 +86,7 @@ class Trace:
             return self.get_ranks()[:1]
         asked = [int(rank) for rank in ranks] if isinstance(ranks, Iterable) else [int(ranks)]
         if absent := [rank for rank in asked if rank not in self.trace_files]:
-            held = messages.listing(self.trace_files)
+            held = listing(self.trace_files)
             raise TracewhError(f"There is no rank {absent[0]}. The ranks are: {held}.")
         return asked or self.chosen(None)
 

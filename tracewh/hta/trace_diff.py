@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, listing
 from tracewh.hta.trace import Trace
-from tracewh.warehouse import messages
 
 __all__ = ["DeviceType", "LabeledTrace", "TraceDiff"]
 
@@ -56,7 +55,7 @@ class LabeledTrace:
         asked = iteration if isinstance(iteration, Iterable) else [iteration]
         steps = [int(step) for step in asked] or held[:1]
         if absent := [step for step in steps if step not in held]:
-            hint = f"The steps are: {messages.listing(held)}" if held else "The trace has no steps"
+            hint = f"The steps are: {listing(held)}" if held else "The trace has no steps"
             raise TracewhError(f"There is no iteration {absent[0]}. {hint}.")
         # A trace with no steps counts as one.
         query = f"""

@@ -8,7 +8,7 @@ from itertools import chain
 from tracewh.loading import runs
 from tracewh.loading.record import Record
 from tracewh.loading.runs import Candidate, Held, Job
-from tracewh.warehouse.layout import RankKey
+from tracewh.storage.layout import RankKey
 
 
 @dataclass

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracewh.errors import BadTrace, TracewhError
+from tracewh.formats.content import digest_of
 from tracewh.loading import file_names, objects
-from tracewh.readers.content import digest_of
-from tracewh.warehouse import layout
-from tracewh.warehouse.s3 import address
-from tracewh.warehouse.s3.address import Denied, S3Path
+from tracewh.storage import layout
+from tracewh.storage.s3 import address
+from tracewh.storage.s3.address import Denied, S3Path
 
 Given = str | os.PathLike[str] | S3Path
 _PEEK_BYTES = 1 << 16

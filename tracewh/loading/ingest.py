@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from tracewh.errors import BadTrace, NotATrace
+from tracewh.formats.chrome.reader import ReadOptions
 from tracewh.loading import cycles, file_names, runs
 from tracewh.loading.discovery import Given, Source, discover, no_traces, printable
 from tracewh.loading.outcome import Outcome
 from tracewh.loading.record import Record, held_in
 from tracewh.loading.stage import Staged, stage
 from tracewh.loading.workers import Workers
-from tracewh.readers.chrome_json import ReadOptions
-from tracewh.warehouse import commits, layout
-from tracewh.warehouse.catalog import Catalog
-from tracewh.warehouse.layout import Root
-from tracewh.warehouse.store import Scratch, Writer, store_of
+from tracewh.query.catalog import Catalog
+from tracewh.storage import commits, layout
+from tracewh.storage.layout import Root
+from tracewh.storage.store import Scratch, Writer, store_of
 
 Progress = Callable[[int, int], None]
 # Given files, an outbox and `skip_debug`, it stages them on other machines, in any order.

@@ -6,13 +6,13 @@ Its correlation ids can name calls that the trace leaves out, while its flows st
 import numpy as np
 import pyarrow as pa
 
-from tracewh.arrays import MISSING, Ints, from_ints, lookup, to_ints
+from tracewh.formats.arrays import MISSING, Ints, from_ints, lookup, to_ints
+from tracewh.formats.chrome import parse
+from tracewh.formats.dialects import is_kind
+from tracewh.formats.threads import Threads
+from tracewh.formats.trace import Trace
+from tracewh.loading.nesting import NONE, Forest
 from tracewh.loading.trees import ByThread
-from tracewh.nesting import NONE, Forest
-from tracewh.readers import parse
-from tracewh.readers.dialects import is_kind
-from tracewh.readers.threads import Threads
-from tracewh.readers.trace import Trace
 
 _CATEGORY = "HostToDevice"
 _JOIN = """

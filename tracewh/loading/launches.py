@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from tracewh.arrays import MISSING, Ints, to_ints
+from tracewh.formats.arrays import MISSING, Ints, to_ints
+from tracewh.formats.dialects import is_kind
+from tracewh.formats.trace import Trace
 from tracewh.loading.launch_flows import launches_by_flow
-from tracewh.readers.dialects import is_kind
-from tracewh.readers.trace import Trace
 
 LAUNCHED = ("kernel", "memcpy", "memset", "sync")
 

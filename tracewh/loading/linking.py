@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tracewh.arrays import MISSING, Ints, from_ints, to_ints
 from tracewh.errors import BadTrace
+from tracewh.formats.arrays import MISSING, Ints, from_ints, to_ints
+from tracewh.formats.dialects import is_kind
+from tracewh.formats.threads import Threads
+from tracewh.formats.trace import Trace
 from tracewh.loading.launches import Launches
+from tracewh.loading.nesting import NONE, Forest
 from tracewh.loading.trees import ByThread, Trees
-from tracewh.nesting import NONE, Forest
-from tracewh.readers.dialects import is_kind
-from tracewh.readers.threads import Threads
-from tracewh.readers.trace import Trace
 
 _HOST = ("op", "annotation", "runtime")
 _DEVICE = ("kernel", "memcpy", "memset")

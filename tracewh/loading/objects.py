@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from tracewh.errors import TracewhError
 from tracewh.loading import file_names
-from tracewh.warehouse import layout
-from tracewh.warehouse.s3 import patterns
-from tracewh.warehouse.s3.address import Denied, S3Path, StoreError
+from tracewh.storage import layout
+from tracewh.storage.s3 import patterns
+from tracewh.storage.s3.address import Denied, S3Path, StoreError
 
 # An object, its size and ETag, and whether it was named rather than found.
 Found = tuple[S3Path, tuple[int, str], bool]
@@ -14,7 +14,7 @@ Found = tuple[S3Path, tuple[int, str], bool]
 
 def find(address: S3Path, looks_like_trace: Callable[[bytes], bool], peek: int) -> Iterator[Found]:
     client, bucket = address.client, S3Path(address.bucket)
-    from tracewh.warehouse.s3.client import each
+    from tracewh.storage.s3.client import each
 
     try:
         named = client.head(address) if address.key else None

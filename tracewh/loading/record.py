@@ -3,11 +3,11 @@
 from dataclasses import dataclass, fields
 from pathlib import PurePath
 
-from tracewh.readers.trace import READER_VERSION
-from tracewh.warehouse.layout import RankKey, Root
-from tracewh.warehouse.library import Library
-from tracewh.warehouse.session import Session
-from tracewh.warehouse.store import store_of
+from tracewh.formats.trace import READER_VERSION
+from tracewh.query.library import Library
+from tracewh.query.session import Session
+from tracewh.storage.layout import RankKey, Root
+from tracewh.storage.store import store_of
 
 
 @dataclass(frozen=True)

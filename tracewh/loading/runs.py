@@ -9,8 +9,8 @@ from pathlib import PurePath
 from tracewh.loading import file_names
 from tracewh.loading.discovery import Source
 from tracewh.loading.record import Record
-from tracewh.warehouse import layout
-from tracewh.warehouse.layout import RankKey
+from tracewh.storage import layout
+from tracewh.storage.layout import RankKey
 
 Held = dict[RankKey, Record]
 # A clock that reads less than this began with its trace, and cannot be compared with another.

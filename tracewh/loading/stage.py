@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from tracewh.formats.chrome.header import to_json
+from tracewh.formats.chrome.reader import ReadOptions, read_json
+from tracewh.formats.trace import READER_VERSION
 from tracewh.loading.discovery import Source, printable
 from tracewh.loading.record import Record
 from tracewh.loading.writing import write_tables
-from tracewh.readers.chrome_json import ReadOptions, read_json
-from tracewh.readers.header import to_json
-from tracewh.readers.trace import READER_VERSION
-from tracewh.warehouse import parquet
-from tracewh.warehouse.layout import Root
-from tracewh.warehouse.staging import new_id
-from tracewh.warehouse.store import Ready, store_of
+from tracewh.storage import parquet
+from tracewh.storage.layout import Root
+from tracewh.storage.staging import new_id
+from tracewh.storage.store import Ready, store_of
 
 
 class Staged(NamedTuple):

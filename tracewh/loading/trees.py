@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tracewh.arrays import Ints, Mask, from_ints, to_ints
-from tracewh.nesting import NONE, Forest
-from tracewh.warehouse.staging import new_id
+from tracewh.formats.arrays import Ints, Mask, from_ints, to_ints
+from tracewh.loading.nesting import NONE, Forest
+from tracewh.storage.staging import new_id
 
 _COLUMNS = ("parent_id", "depth", "self_ns", "tree_index", "descendants", "frame_id")
 SPILL_ROWS = 200_000

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tracewh.arrays import from_ints, is_valid, lookup, to_ints
+from tracewh.formats.arrays import from_ints, is_valid, lookup, to_ints
+from tracewh.formats.kinds import KINDS
+from tracewh.formats.trace import Trace
 from tracewh.loading.linking import Links
-from tracewh.names import short_name, symbol_id
-from tracewh.readers.trace import Trace
-from tracewh.warehouse import parquet
-from tracewh.warehouse.schema import KINDS, TABLES
+from tracewh.loading.names import short_name, symbol_id
+from tracewh.storage import parquet
+from tracewh.storage.schema import TABLES
 
 Columns = dict[str, pa.Array]
 _EVENT_COLUMNS = [column.name for column in TABLES["events"].columns]

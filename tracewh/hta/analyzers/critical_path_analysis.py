@@ -16,15 +16,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tracewh.api import load_critical_path
-from tracewh.arrays import Mask
+from tracewh.analysis.graph import scaling
+from tracewh.analysis.graph.model import Bound, Edge
+from tracewh.analysis.graph.path import CriticalPath, StrPath
+from tracewh.api.warehouse import load_critical_path
 from tracewh.errors import TracewhError
-from tracewh.graph import scaling
-from tracewh.graph.model import Bound, Edge
-from tracewh.graph.path import CriticalPath, StrPath
+from tracewh.formats.arrays import Mask
 from tracewh.hta.trace import Trace
-from tracewh.nesting import NONE
-from tracewh.warehouse.store import store_of
+from tracewh.loading.nesting import NONE
+from tracewh.storage.store import store_of
 
 _PATTERNS = "data_load_events.json"
 

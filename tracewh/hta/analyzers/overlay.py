@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tracewh.graph.model import Edge
-from tracewh.graph.path import StrPath
-from tracewh.graph.saving import Origin
+from tracewh.analysis.graph.model import Edge
+from tracewh.analysis.graph.path import StrPath
+from tracewh.analysis.graph.saving import Origin
 from tracewh.hta.analyzers.critical_path_analysis import EDGE_TYPES, CPEdgeType, CPGraph
 
 

@@ -1,0 +1,94 @@
+import subprocess
+import sys
+
+import pytest
+
+import tracewh
+from tests.traces import call, frame, kernel, op, rows, step, value, write_trace
+from tracewh.query.library import Library
+from tracewh.query.requirements import NEEDS
+
+SHAPED = op("mm", 15, 10, **{"Input Dims": [[2, 2]]})
+HEALTHY = [step(1, 10, 100), SHAPED, call(20, 2, 1), kernel("gemm", 30, 10, 1)]
+
+
+def health(db):
+    return rows(db, "SELECT problem, events FROM trace_health ORDER BY problem")
+
+
+def cli(*words):
+    return subprocess.run([sys.executable, "-m", "tracewh", *words], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("entries", "problems"),
+    [
+        (HEALTHY, []),
+        ([*HEALTHY, kernel("lost", 0, 0, 1)], [("lost_timestamps", 1)]),
+        ([*HEALTHY, kernel("a", 50, 1, 9), kernel("b", 60, 1)], [("no_launch", 2)]),
+        ([*HEALTHY, kernel("early", 12, 1, 1)], [("kernel_before_launch", 1)]),
+        ([*HEALTHY, kernel("a", 39, 1, 1), kernel("b", 40, 1, 1)], [("stream_overlap", 1)]),
+        ([*HEALTHY, op("backwards", 70, -3)], [("damaged", None)]),
+        ([*HEALTHY, step(1, 200, 10)], [("repeated_steps", 1)]),
+        (HEALTHY[1:], [("no_steps", None)]),
+        (HEALTHY[:3], [("no_device_events", None)]),
+        ([HEALTHY[0], op("mm", 15, 10), *HEALTHY[2:]], [("no_shapes", None)]),
+    ],
+)
+def test_each_problem_is_found_alone(warehouse, entries, problems):
+    assert health(warehouse(entries)) == problems
+
+
+def test_missing_ranks_are_reported_once(warehouse):
+    db = warehouse(HEALTHY, HEALTHY[::-1], distributedInfo={"world_size": 8})
+
+    assert rows(db, "SELECT rank, problem, events FROM trace_health") == [(0, "missing_ranks", 6)]
+
+
+def test_analyze_says_that_a_file_was_cut_and_repaired(tmp_path):
+    path = write_trace(tmp_path / "trace.json", [*HEALTHY, op("quote", 50, 1), op("cut", 60, 1)])
+    path.write_text(path.read_text().replace("quote", 'a "quote"')[:-30])
+
+    printed = " ".join(cli("analyze", path, "-w", tmp_path / "wh").stdout.split())
+
+    assert health(tracewh.open(tmp_path / "wh")) == [("repaired", 1), ("truncated", None)]
+    assert "Trace health: The file ends after 5 entries" in printed
+    assert "Also in trace_health: repaired" in printed
+
+
+def test_show_says_why_a_view_is_empty(tmp_path):
+    path = write_trace(tmp_path / "trace.json", [frame("main", 5, 50), SHAPED])
+    tracewh.ingest(path, tmp_path / "wh", skip_debug=True)
+
+    assert "ProfilerActivity.CUDA" in cli("show", "gpu_events", "-w", tmp_path / "wh").stderr
+    assert "--skip-debug" in cli("show", "frames", "-w", tmp_path / "wh").stderr
+    assert cli("show", "op_breakdown", "-w", tmp_path / "wh").stderr == ""
+
+
+def test_views_declare_only_known_needs():
+    declared = " ".join(file.tags.get("needs", "") for file in Library().files.values())
+
+    assert {"device"} <= set(declared.replace(",", " ").split()) <= set(NEEDS)
+
+
+def test_skip_debug_drops_only_frames_and_call_stacks(tmp_path):
+    stacked = op("add", 26, 1, **{"Call stack": "a.py(1): f", "External id": 4})
+    path = write_trace(tmp_path / "trace.json", [frame("main", 5, 200), *HEALTHY, stacked])
+    full = tracewh.ingest(path, tmp_path / "full")
+    lean = tracewh.ingest(path, tmp_path / "lean", skip_debug=True)
+
+    for query in ("SELECT * EXCLUDE (frame_id) FROM events", "SELECT start_ns, entries FROM ranks"):
+        assert lean.sql(query) == full.sql(query)
+    assert rows(lean, "SELECT count(*) FROM frames") == [(0,)]
+    assert value(lean, "SELECT args FROM args WHERE event_id = 5") == '{"External id":4}'
+
+
+def test_skip_debug_shrinks_a_trace_of_mostly_frames(reference, shared, tmp_path):
+    folder = "traces/public/mi300_vllm_graph_capture"
+    full, lean = reference(folder), tracewh.ingest(shared / folder, tmp_path, skip_debug=True)
+
+    sizes = [sum(file.stat().st_size for file in db.path.rglob("*.parquet")) for db in (full, lean)]
+
+    assert sizes[0] > 3 * sizes[1]
+    for view in ("op_breakdown", "kernel_breakdown", "idle_breakdown", "trace_health"):
+        assert lean.view(view) == full.view(view)

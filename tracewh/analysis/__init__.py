@@ -1,0 +1,1 @@
+"""What SQL alone cannot say: critical paths, replays, the diagnosis and diffs."""

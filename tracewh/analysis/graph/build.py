@@ -1,0 +1,132 @@
+"""Build the graph of one rank's window, and join graphs into one with a sink."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracewh.analysis.graph import selection
+from tracewh.analysis.graph.crossings import Crossings
+from tracewh.analysis.graph.device import Device
+from tracewh.analysis.graph.host import Host
+from tracewh.analysis.graph.model import Bound, Edge, EdgeList, Edges, Events, Graph, Nodes
+from tracewh.analysis.graph.window import Query, Window
+from tracewh.errors import TracewhError
+from tracewh.formats.arrays import MISSING, Ints, lookup
+from tracewh.loading.nesting import NONE
+
+
+class RankGraph(NamedTuple):
+    """A graph on the rank's own clock, with no sink and no time cut off yet."""
+
+    rank: int
+    start_ns: int
+    end_ns: int
+    events: Events
+    nodes: Nodes
+    edges: Edges
+    last_nodes: Ints
+    warnings: list[str]
+
+
+def rank_graph(
+    query: Query,
+    rank: int,
+    window: Window | None,
+    span: tuple[int, int] | None,
+    names: dict[str | None, int],
+) -> RankGraph:
+    """`span` holds the window, and other ranks' windows too. New names are added to `names`."""
+    work = selection.device_events(query, span)
+    essential = np.concatenate([work["launch_id"], window.matches]) if window else work["launch_id"]
+    host = Host(selection.host_events(query, span), essential)
+    device = Device(work, first_node=len(host.time))
+    times = np.concatenate([host.time, device.time])
+    if not len(times):
+        raise TracewhError(f"Rank {rank} has no host or device event with a time, so no path.")
+    start_ns = window.start_ns if window else int(times.min())
+    end_ns = window.end_ns if window else int(np.append(times, host.recorded_end_ns).max())
+
+    edges = EdgeList()
+    host.add_edges(edges)
+    device.add_edges(edges)
+    since_ns = int(device.launch_ns[device.launch_ns != MISSING].min(initial=times.min()))
+    records = selection.sync_records(query, since_ns, int(times.max())) if len(work) else None
+    crossings = Crossings(host, device, edges)
+    crossings.add(records, span[0] if span else start_ns)
+
+    def number(name: str | None) -> int:
+        return names.setdefault(name, len(names))
+
+    count = len(host.rows) + len(work)
+    own = np.arange(len(host.rows), count).repeat(2)
+    events = Events(
+        rank=np.full(count, rank),
+        event_id=np.concatenate([host.rows["event_id"], work["event_id"]]),
+        name=np.concatenate([lookup(host.rows.name, number), lookup(work.name, number)]),
+        is_device=np.arange(count) >= len(host.rows),
+        start=np.concatenate([host.start, device.start]),
+        end=np.concatenate([host.end, device.end]),
+    )
+    nodes = Nodes(
+        time=times,
+        event=np.concatenate([host.event, own]),
+        inside=np.concatenate([host.inside, own]),
+        bound=np.concatenate([host.bound, device.bound]),
+    )
+    anomalies = {
+        "device event(s) start before their launch": crossings.early_starts,
+        "wait(s) end before the work that they wait for": crossings.early_syncs,
+        "host event(s) outlast their parent": np.count_nonzero(host.end_ns < host.recorded_end_ns),
+    }
+    warnings = [
+        f"On rank {rank}, {found:,} {what}; the path is approximate there."
+        for what, found in anomalies.items()
+        if found
+    ]
+    last_nodes = _last_nodes(host, device, window)
+    return RankGraph(rank, start_ns, end_ns, events, nodes, edges.joined(), last_nodes, warnings)
+
+
+def _last_nodes(host: Host, device: Device, window: Window | None) -> Ints:
+    """Return the nodes that the window's end waits for."""
+    if window is None:
+        return np.concatenate([host.last_nodes(), device.end[device.last_events()]])
+    matches = selection.places(host.rows["event_id"], window.matches)
+    cut = matches[host.end_ns[matches] < host.recorded_end_ns[matches]]
+    launch_ns = device.rows["launch_ns"]
+    launched = (window.start_ns <= launch_ns) & (launch_ns < window.host_end_ns)
+    # One that was delayed past the window, by an overlap, is represented by those before it.
+    launched &= device.end_ns <= window.end_ns
+    # The last of a stream implies the others.
+    work = np.flatnonzero(launched)
+    work = work[np.diff(device.stream[work], append=NONE) != 0]
+    after_cut = host.latest_node(host.thread[cut], host.recorded_end_ns[cut])
+    return np.concatenate([host.end[matches], after_cut, device.end[work]])
+
+
+def join(parts: list[RankGraph], names: dict[str | None, int], offsets_ns: dict[int, int]) -> Graph:
+    """Put the ranks on one clock, cut time off at the window's start, and add the sink."""
+    start_ns = min(part.start_ns - offsets_ns[part.rank] for part in parts)
+    end_ns = max(part.end_ns - offsets_ns[part.rank] for part in parts)
+    sink = sum(len(part.nodes.time) for part in parts)
+    events, nodes, edges = [], [], EdgeList()
+    first_event = first_node = 0
+    for part in parts:
+        own = part.events
+        events.append(own._replace(start=own.start + first_node, end=own.end + first_node))
+        time, event, inside, bound = part.nodes
+        time = np.maximum(time - offsets_ns[part.rank], start_ns)
+        inside = np.where(inside == NONE, NONE, inside + first_event)
+        nodes.append(Nodes(time, event + first_event, inside, bound))
+        edges.extend(part.edges, first_node)
+        last = part.last_nodes + first_node
+        edges.add(last, np.full(len(last), sink), Edge.window_end)
+        first_event, first_node = first_event + len(own.start), first_node + len(time)
+    nodes.append(Nodes(*np.array([[end_ns], [NONE], [NONE], [Bound.cpu_bound]])))
+    return Graph(
+        start_ns,
+        list(names),
+        Events(*map(np.concatenate, zip(*events, strict=True))),
+        Nodes(*map(np.concatenate, zip(*nodes, strict=True))),
+        edges.joined(),
+    )

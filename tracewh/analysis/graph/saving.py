@@ -1,0 +1,88 @@
+"""Store a path as plain arrays and JSON in a NumPy archive. Nothing is pickled."""
+
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tracewh.analysis.graph.model import Bound, Edge, Edges, Events, Graph, Nodes
+from tracewh.errors import TracewhError
+from tracewh.loading.nesting import NONE
+from tracewh.storage import atomic
+from tracewh.storage.s3 import address
+
+VERSION = 1
+_PARTS: dict[str, Any] = {"events": Events, "nodes": Nodes, "edges": Edges}
+
+
+class Origin(NamedTuple):
+    """Where a path came from."""
+
+    warehouse: str
+    run: str
+    # For each rank, in order.
+    ranks: list[int]
+    ingest_ids: list[str]
+    offsets_ns: list[int]
+    warnings: list[str]
+    is_replayed: bool = False
+
+
+def save(file: str | os.PathLike[str], graph: Graph, origin: Origin) -> None:
+    about = {"version": VERSION, "start_ns": graph.start_ns, "names": graph.names}
+    arrays = {"about": np.frombuffer(json.dumps(about | origin._asdict()).encode(), np.uint8)}
+    for part in _PARTS:
+        arrays |= {f"{part}.{key}": array for key, array in getattr(graph, part)._asdict().items()}
+    path = address.local(file)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic.replacing(path) as stream:
+            np.savez_compressed(stream, allow_pickle=False, **arrays)
+    except OSError as error:
+        raise TracewhError(f"Cannot write {file}: {error.strerror}.") from error
+
+
+def load(file: str | os.PathLike[str]) -> tuple[Graph, Origin]:
+    try:
+        with Path(file).expanduser().open("rb") as stream:
+            arrays = np.load(stream, allow_pickle=False)
+            about = json.loads(arrays["about"].tobytes())
+            if about["version"] > VERSION:
+                raise TracewhError(
+                    f"{file} has version {about['version']}, and this tracewh reads up to "
+                    f"version {VERSION}. Upgrade tracewh."
+                )
+            parts = {
+                part: kind(*(arrays[f"{part}.{key}"] for key in kind._fields))
+                for part, kind in _PARTS.items()
+            }
+        graph = Graph(about["start_ns"], about["names"], **parts)
+        _check(graph)
+        return graph, Origin(**{key: about[key] for key in Origin._fields})
+    except OSError as error:
+        raise TracewhError(f"Cannot read {file}: {error.strerror or error}.") from error
+    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise TracewhError(f"{file} is not a saved critical path, or is damaged.") from error
+
+
+def _check(graph: Graph) -> None:
+    events, nodes, edges = graph.events, graph.nodes, graph.edges
+    ranges = (
+        (events.name, 0, len(graph.names)),
+        (np.concatenate([events.start, events.end, edges.source]), 0, graph.sink),
+        (edges.target, 0, graph.sink + 1),
+        (np.concatenate([nodes.event, nodes.inside]), NONE, len(events.name)),
+        (nodes.bound, 0, len(Bound)),
+        (edges.kind, 0, len(Edge)),
+        (nodes.time, graph.start_ns, 2**63 - 1),
+    )
+    is_ragged = any(len({column.shape for column in part}) > 1 for part in (events, nodes, edges))
+    if is_ragged or not all(
+        values.dtype.kind == "i" and ((low <= values) & (values < high)).all()
+        for values, low, high in ranges
+    ):
+        raise ValueError("the arrays do not fit together")

@@ -1,0 +1,1 @@
+"""Chrome JSON traces, as PyTorch and JAX write them."""

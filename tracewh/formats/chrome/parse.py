@@ -1,0 +1,150 @@
+"""Parse a JSON array of entries into columns, with DuckDB."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, single
+from tracewh.formats.chrome import grammar
+
+# A double cannot hold epoch microseconds to three places. A DECIMAL's digits are nanoseconds.
+_ENTRY = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
+    "ts": "DECIMAL(19,3)",
+    "dur": "DECIMAL(18,3)",
+    "args": "JSON",
+}
+
+_PARSE = f"SELECT json_transform(text, '[{json.dumps(_ENTRY)}]') FROM input"
+
+
+class NotValid(Exception):
+    """The text is not valid JSON, so it needs the exact reader."""
+
+
+class _Connection:
+    def __init__(self) -> None:
+        self.database = duckdb.connect(config={"threads": 1, "temp_directory": ""})
+        # Parsing and optimising a query would each take longer than a small chunk does.
+        self.database.execute("PRAGMA disable_optimizer")
+        self.statements = cache(self.database.extract_statements)
+
+
+# A one-thread connection a worker is faster than a shared one. They outlive the workers, as one
+# takes longer to open than a small trace to parse.
+_idle: list[_Connection] = []
+
+
+def run(query: str, input: pa.Table) -> pa.Table:
+    """Run a query over `input`, which DuckDB finds by its name."""
+    try:
+        connection = _idle.pop()
+    except IndexError:
+        connection = _Connection()
+    try:
+        return connection.database.sql(connection.statements(query)[0]).to_arrow_table()
+    finally:
+        _idle.append(connection)
+
+
+def _as_input(text: bytes) -> pa.Table:
+    offsets = pa.py_buffer(np.array([0, len(text)], np.int64))
+    return pa.table([pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(text))], ["text"])
+
+
+def parse(text: bytes) -> dict[str, pa.Array]:
+    """Return a column for each stored key. `ts` and `dur` are in nanoseconds."""
+    try:
+        table = run(_PARSE, _as_input(text))
+    except duckdb.InvalidInputException as error:
+        raise NotValid from error
+    columns = dict(zip(_ENTRY, single(table.column(0)).values.flatten(), strict=True))
+    for name in ("ts", "dur"):
+        columns[name] = _nanoseconds(columns[name])
+    _check_json(columns["args"], outer=1)
+    return columns
+
+
+def _nanoseconds(decimals: pa.Array) -> pa.Array:
+    if not len(decimals):
+        return pa.nulls(0, pa.int64())
+    words = np.frombuffer(decimals.buffers()[1], np.int64, 2 * len(decimals), 16 * decimals.offset)
+    low, high = words[::2], words[1::2]
+    return from_ints(low, is_valid(decimals) & (high == low >> 63))
+
+
+def text_of(strings: pa.Array) -> tuple[np.ndarray, Ints]:
+    """Return the bytes of all the strings, and where each starts and the last ends."""
+    offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+    return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[: offsets[-1]], offsets
+
+
+def _check_json(values: pa.Array, outer: int) -> None:
+    """Catch what DuckDB lets through: bare `inf` and `nan`, and any depth of nesting."""
+    if values.null_count == len(values):
+        return
+    data, offsets = text_of(values)
+    # Setting this bit turns capitals into small letters, and square brackets into curly ones.
+    folded = data | 0x20
+    for row in _rows_with_bare_words(data, folded, offsets):
+        try:
+            grammar.STRICT.decode(values[row].as_py())
+        except RecursionError:
+            raise grammar.too_deep() from None
+        except json.JSONDecodeError as error:
+            raise NotValid from error
+        except ValueError as error:
+            if "is not JSON" in str(error):
+                raise NotValid from error
+    if np.diff(offsets).max() >= 2 * grammar.MAX_DEPTH:
+        opened = np.diff(np.searchsorted(np.flatnonzero(folded == ord("{")), offsets))
+        for row in np.flatnonzero(opened >= grammar.MAX_DEPTH).tolist():
+            grammar.check_depth(values[row].as_py(), outer)
+
+
+def _rows_with_bare_words(data: np.ndarray, folded: np.ndarray, offsets: Ints) -> Iterator[int]:
+    for first, second, third in (b"inf", b"nan"):
+        found = (folded[1:-2] == first) & (folded[2:-1] == second) & (folded[3:] == third)
+        before = np.flatnonzero(found)
+        before = before[np.isin(data[before], np.frombuffer(b":,[-", np.uint8))]
+        if len(before):
+            yield from np.unique(np.searchsorted(offsets, before, "right") - 1).tolist()
+
+
+def leftovers(text: bytes, columns: dict[str, pa.Array], stored: dict[str, Mask]) -> pa.Array:
+    """Return, as JSON, what each entry holds beside the keys that are `stored` for it."""
+    if _all_is_stored(text, columns, stored):
+        return pa.nulls(len(columns["ph"]), pa.string())
+    key_sets = sum(mask.astype(np.int64) << bit for bit, mask in enumerate(stored.values()))
+    distinct, which = np.unique(key_sets, return_inverse=True)
+    # In a merge patch, null removes a key.
+    patches = [
+        json.dumps({key: None for bit, key in enumerate(stored) if key_set >> bit & 1})
+        for key_set in distinct.tolist()
+    ]
+    entries = run("SELECT unnest(json_extract(text, '$[*]')) AS entry FROM input", _as_input(text))
+    extra = run(
+        """SELECT CASE WHEN entry ^@ '{' THEN nullif(json_merge_patch(entry, patch)::VARCHAR, '{}')
+               ELSE '{"entry":' || coalesce(entry, 'null') || '}' END FROM input""",
+        entries.append_column("patch", pa.array(patches).take(from_ints(which))),
+    )
+    result = single(extra.column(0))
+    _check_json(result, outer=0)
+    return result
+
+
+def _all_is_stored(text: bytes, columns: dict[str, pa.Array], stored: dict[str, Mask]) -> bool:
+    """Prove that no key was passed over, at a fiftieth of the cost of listing the keys.
+
+    Each colon of the text follows a stored key or lies in a stored value, unless a key was missed.
+    """
+    if columns["ph"].null_count or (b"\\" in text and b"\\u003" in text):
+        return False
+    expected = sum(np.count_nonzero(mask) for mask in stored.values())
+    for key in stored:
+        if pa.types.is_string(columns[key].type) and columns[key].null_count < len(columns[key]):
+            expected += np.count_nonzero(text_of(columns[key])[0] == ord(":"))
+    return bool(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":")) == expected)

@@ -1,0 +1,75 @@
+"""Give the args that views need often a column each."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tracewh.formats.arrays import Mask, is_valid, lookup, single, with_validity
+from tracewh.formats.chrome.parse import run, text_of
+
+# Column, then the args that fill it: today's, on memory events, and in old or other vendors'
+# traces. They are read apart because a struct's fields cannot differ in case alone.
+_TYPED_ARGS = {
+    "device": {"usual": "device", "memory": "Device Id"},
+    "stream": {"usual": "stream", "rare": "Stream Id"},
+    "correlation": {"usual": "correlation", "rare": "connection_id", "jax": "correlation_id"},
+    "external_id": {"usual": "External id", "rare": "external id"},
+    "sequence_number": {"usual": "Sequence number"},
+    "fwd_thread_id": {"usual": "Fwd thread id"},
+    "input_dims": {"usual": "Input Dims", "rare": "Input dims"},
+    "input_types": {"usual": "Input type"},
+    "bytes": {"usual": "bytes", "memory": "Bytes", "rare": "size"},
+    "device_type": {"memory": "Device Type"},
+    "address": {"memory": "Addr"},
+    "allocated_bytes": {"memory": "Total Allocated"},
+    "reserved_bytes": {"memory": "Total Reserved"},
+    # These two only help to tell an event's kind and step.
+    "step_num": {"usual": "step_num"},
+    "hlo_op": {"jax": "hlo_op"},
+}
+_TEXT = ("input_dims", "input_types", "hlo_op")
+
+
+def _transform(group: str) -> str:
+    fields = {
+        keys[group]: "VARCHAR" if column in _TEXT else "BIGINT"
+        for column, keys in _TYPED_ARGS.items()
+        if group in keys
+    }
+    return f"json_transform({group}, '{json.dumps(fields)}') AS {group}"
+
+
+def typed_args(events: pa.RecordBatch, is_memory: Mask) -> dict[str, pa.Array]:
+    args = events["args"]
+    has_args = is_valid(args)
+    is_rare = lookup(events["cat"], lambda c: not c or c[0].isupper() or c.startswith("mtia")) == 1
+    groups = {"usual": ~is_memory, "memory": is_memory, "rare": is_rare & ~is_memory}
+    groups["jax"] = ~is_valid(events["cat"]) & has_args
+    # Hiding rows from a group here is three times as fast as a CASE in the query.
+    shown = {g: with_validity(args, rows & has_args) for g, rows in groups.items() if rows.any()}
+    found = {}
+    if shown:
+        table = run(f"SELECT {', '.join(map(_transform, shown))} FROM input", pa.table(shown))
+        for group in shown:
+            struct = single(table[group])
+            for field, values in zip(struct.type, struct.flatten(), strict=True):
+                found[group, field.name] = values
+    columns = {}
+    for column, keys in _TYPED_ARGS.items():
+        sources = [found[key] for key in keys.items() if key in found]
+        sources = [values for values in sources if values.null_count < len(values)]
+        if len(sources) > 1:
+            sources = [pc.coalesce(*sources)]
+        nulls = pa.nulls(len(events), pa.string() if column in _TEXT else pa.int64())
+        values = sources[0] if sources else nulls
+        columns[column] = values.dictionary_encode() if column in _TEXT else values
+    return columns
+
+
+def without_call_stacks(args: pa.Array) -> pa.Array:
+    if args.null_count == len(args) or b'"Call stack"' not in text_of(args)[0].tobytes():
+        return args
+    query = """SELECT CASE WHEN args ^@ '{' AND contains(args, '"Call stack"')
+        THEN json_merge_patch(args, '{"Call stack": null}')::VARCHAR ELSE args END FROM input"""
+    return single(run(query, pa.table([args], ["args"])).column(0))

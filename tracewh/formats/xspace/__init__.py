@@ -1,0 +1,1 @@
+"""XSpace, the protobuf that the profilers of JAX and TensorFlow write."""

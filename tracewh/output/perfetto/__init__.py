@@ -1,0 +1,1 @@
+"""Results as traces that Perfetto opens."""

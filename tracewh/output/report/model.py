@@ -1,0 +1,96 @@
+"""Where one rank's time goes: by kernel, op and module, and as a flame graph."""
+
+import pyarrow as pa
+
+from tracewh.output import trees
+from tracewh.output.report.section import Run, Section
+
+MAX_FRAMES = 400
+
+
+def kernels(run: Run) -> Section:
+    section = Section(run, "kernels", "Kernels")
+    if section.lacks("device"):
+        return section
+    table = section.view("kernel_breakdown", "total_ns DESC, name")
+    columns = {"name": "Name", "class": "Class", "calls": "Calls", "total_ns": "Total"}
+    columns |= {"pct": "Share", "mean_ns": "Mean", "p50_ns": "Median", "max_ns": "Longest"}
+    section.note("Device time over the whole trace. Overlapping streams each count.")
+    return section.table(table, columns).shorten()
+
+
+def ops(run: Run) -> Section:
+    section = Section(run, "ops", "Ops")
+    table = section.fetch(
+        f"""SELECT * FROM (
+    SELECT regexp_replace(name, '^ProfilerStep#[0-9]+$', 'ProfilerStep') AS name, kind,
+        sum(calls)::BIGINT AS calls, sum(self_ns)::BIGINT AS self_ns,
+        sum(total_ns)::BIGINT AS total_ns, sum(gpu_self_ns)::BIGINT AS gpu_self_ns,
+        sum(gpu_total_ns)::BIGINT AS gpu_total_ns
+    FROM {section.source("op_breakdown")}
+    GROUP BY 1, 2
+) ORDER BY greatest(self_ns, gpu_self_ns) DESC, name"""
+    )
+    if not table.num_rows:
+        return section.empty(
+            "The trace has no host events. Add ProfilerActivity.CPU to the profiler's activities."
+        )
+    columns = {"name": "Name", "kind": "Kind", "calls": "Calls"}
+    columns |= {"self_ns": "Host self", "total_ns": "Host total"}
+    if run.has["device"]:
+        columns |= {"gpu_self_ns": "GPU self", "gpu_total_ns": "GPU total"}
+    section.note("Over the whole trace, by the larger self time. Totals include what is nested.")
+    return section.table(table, columns)
+
+
+def modules(run: Run) -> Section:
+    section = Section(run, "modules", "Modules")
+    if section.lacks("stacks"):
+        return section
+    first = "gpu_self_ns DESC, " * run.has["device"]
+    table = section.view("module_breakdown", f"{first}self_ns DESC, module, phase")
+    if table["module"].null_count == table.num_rows:
+        return section.empty("The trace has Python frames, but no op ran inside an nn.Module.")
+    named = pa.array([name or trees.NO_MODULE for name in table["module"].to_pylist()])
+    columns = {"label": "Module", "phase": "Phase", "ops": "Ops", "self_ns": "Host self"}
+    if run.has["device"]:
+        columns |= {"kernels": "Kernels", "gpu_self_ns": "GPU self"}
+    section.note("Over the whole trace, without submodules, so the rows add up.")
+    return section.table(table.append_column("label", named), columns).shorten(_tails)
+
+
+def _tails(paths: list[str]) -> list[str]:
+    """Modules differ at the end of their paths, so that is the part to keep."""
+    return [path if len(path) <= 64 else "…" + path[-63:] for path in paths]
+
+
+def flame_graph(run: Run) -> Section:
+    section = Section(run, "flame", "Flame graph")
+    root = trees.op_tree(run.of_rank)
+    if not root.total_ns:
+        return section.empty(
+            "The trace has no host events. Add ProfilerActivity.CPU to the profiler's activities."
+        )
+    section.sql.append(
+        "SELECT path, sum(dur_ns) AS total_ns, sum(gpu_total_ns) AS gpu_total_ns\n"
+        f"FROM {section.source('op_tree')}\nGROUP BY path ORDER BY path;"
+    )
+    weights = {"Device time launched": "gpu_total_ns", "Host time": "total_ns"}
+    graphs = [[label, _frames(root, key)] for label, key in weights.items() if getattr(root, key)]
+    section.note("Calls merged by path, over all steps and threads. Click a frame to zoom.")
+    return section.add("flame", graphs=graphs)
+
+
+def _frames(root: trees.Node, weight: str) -> list[tuple[str, int | None, int, int]]:
+    """Return the name, parent, time and calls of the widest frames, level by level."""
+    total = getattr(root, weight)
+    weights = sorted((getattr(node, weight) for _, node in root.walk(24)), reverse=True)
+    least = max(1, total // 2000, *weights[MAX_FRAMES : MAX_FRAMES + 1])
+    nodes = [(root, 0)]
+    frames: list[tuple[str, int | None, int, int]] = [("all", None, total, 0)]
+    for place, (node, depth) in enumerate(nodes):
+        for child in node.children.values() if depth < 24 else ():
+            if getattr(child, weight) >= least and len(frames) < 2 * MAX_FRAMES:
+                nodes.append((child, depth + 1))
+                frames.append((child.name[:120], place, getattr(child, weight), child.calls))
+    return frames

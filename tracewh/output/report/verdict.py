@@ -1,0 +1,82 @@
+"""What the page leads with: the run in a line, its findings, its health and what changed."""
+
+from dataclasses import asdict
+
+import pyarrow as pa
+
+from tracewh.output.report.section import Run, Section
+from tracewh.output.units import duration
+
+
+def facts(run: Run) -> list[tuple[str, str]]:
+    own = run.ranks[run.rank]
+    listed = [("Ranks", f"{len(run.ranks):,}")]
+    if own["gpu"] and run.has["device"]:
+        listed.append(("GPU", own["gpu"]))
+    if own["span_ns"]:
+        listed.append(("Recorded", duration(own["span_ns"])))
+    listed.append(("Entries", f"{sum(row['entries'] for row in run.ranks.values()):,}"))
+    if len(run.ranks) > 1:
+        listed.append(("In detail", f"rank {run.rank}, {run.why}"))
+    return listed
+
+
+def findings(run: Run) -> Section:
+    section = Section(run, "findings", "Findings", of_rank=False)
+    section.sql.append(f"FROM {section.source('findings')}\nORDER BY cost_ns DESC;")
+    period = "step" if run.has["steps"] else "trace"
+    if not run.findings:
+        return section.empty(f"No rule found anything that costs 2% of the {period} or more.")
+    section.add(
+        "findings",
+        findings=[asdict(each) for each in run.findings],
+        period=period,
+        ranks=len(run.ranks),
+    )
+    return section.note(
+        "Costs can overlap, and a cost is not a gain: only time on the critical path shortens "
+        f"the {period}. A predicted gain comes from replaying the {period} with that change."
+    )
+
+
+def health(run: Run) -> Section:
+    section = Section(run, "health", "Trace health", of_rank=False)
+    problems = section.fetch(
+        f"""SELECT severity, problem, count(*) AS ranks, min(rank) AS rank,
+    arg_min(message, rank) AS message
+FROM {section.source("trace_health")}
+GROUP BY severity, problem
+ORDER BY list_position(['error', 'warning', 'info'], severity), problem"""
+    ).to_pylist()
+    if not problems:
+        return section.note("No problem was found in the trace.")
+    return section.add("health", problems=problems, ranks=len(run.ranks))
+
+
+def diff(run: Run, before: str, changes: pa.Table) -> Section:
+    section = Section(run, "diff", f"Changes from {before}", of_rank=False)
+    rows = changes.to_pylist()
+    verdicts = {True: "significant", False: "within noise", None: "too few steps to tell"}
+    for row in rows:
+        row["verdict"] = verdicts[row["significant"]]
+        if row["change"] in ("added", "removed"):
+            row["verdict"] = f"{row['change']}, {row['verdict']}"
+        # A mean over ranks understates what happened to one of them.
+        if row["worst_rank"] is not None and row["significant"]:
+            row["verdict"] += f"; {duration(row['worst_delta_ns'])} on rank {row['worst_rank']}"
+        if row["kind"] == "step" and None not in (row["before_ns"], row["after_ns"]):
+            change = f"{row['after_ns'] / row['before_ns'] - 1:+.1%}, " if row["before_ns"] else ""
+            section.add(
+                "lead",
+                text=f"Step time went from {duration(row['before_ns'])} to "
+                f"{duration(row['after_ns'])} ({change}{row['verdict']}).",
+            )
+    names = [row for row in rows if row["kind"] != "step"]
+    if not names:
+        return section.empty("The runs have no kernels or ops to compare.")
+    if significant := [row for row in names if row["significant"]][:12]:
+        section.add("changes", rows=[[r["name"], r["delta_ns"]] for r in significant])
+    section.note("Times are for one step, averaged over ranks. Causes come before waits.")
+    columns = {"name": "Name", "kind": "Kind", "before_ns": "Before", "after_ns": "After"}
+    columns |= {"delta_ns": "Change", "verdict": "Verdict"}
+    return section.table(pa.Table.from_pylist(names), columns).shorten()

@@ -1,0 +1,127 @@
+"""A critical path on one screen, for people."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from tracewh.output.labels import short_labels
+from tracewh.output.terminal.grid import Column, lay_out
+from tracewh.output.text import wrap
+from tracewh.output.units import counted, duration, percent, share
+
+if TYPE_CHECKING:
+    from tracewh.analysis.graph.path import CriticalPath
+
+TOP_ON_PATH = 8
+INDENT = "  "
+
+# Each `bound_by` class in a word or two, and in full.
+BOUNDS = {
+    "cpu_bound": ("host", "the host: ops, Python and calls to the runtime"),
+    "gpu_compute_bound": ("GPU compute", "GPU compute: kernels, copies and memsets"),
+    "gpu_communication_bound": ("communication", "communication, with the wait for other ranks"),
+    "gpu_kernel_kernel_overhead": ("kernel gaps", "gaps between kernels that were already queued"),
+    "gpu_kernel_launch_overhead": ("launch delay", "delay from a launch to its kernel's start"),
+}
+
+
+def bounds(path: "CriticalPath") -> dict[str, int]:
+    """Return the time of each class on the path, largest first."""
+    rows = sorted(path.summary().to_pylist(), key=lambda row: -row["dur_ns"])
+    return {row["bound_by"]: row["dur_ns"] for row in rows}
+
+
+def path_lines(
+    recorded: "CriticalPath",
+    path: "CriticalPath",
+    annotation: str | None,
+    instance: int | tuple[int, int] | None,
+    width: int,
+) -> list[str]:
+    """Describe `path`, which is `recorded` itself or a what-if of it."""
+    is_what_if = path is not recorded
+    then = " after the change" * is_what_if
+    headline = [f"{_subject(path, annotation, instance)}: {duration(recorded.window_ns)}."]
+    if is_what_if:
+        headline.append(_prediction(recorded.window_ns, path.window_ns))
+    paths = {"before": recorded, "after": path} if is_what_if else {"time": path}
+    sections = [
+        [line for text in headline for line in wrap(text, width, rest=INDENT)],
+        _table("What bounds it", _bound_columns(paths), width),
+        _table(f"Most time on the path{then}", _name_columns(path), width),
+        _table(f"Most to gain{then}, if one name were twice as fast", _gain_columns(path), width),
+        wrap(_evidence(path), width, rest=INDENT),
+    ]
+    return [line for section in sections if section for line in ("", *section)][1:]
+
+
+def _subject(
+    path: "CriticalPath", annotation: str | None, instance: int | tuple[int, int] | None
+) -> str:
+    ranks = f"rank {path.ranks[0]}" if len(path.ranks) == 1 else counted(len(path.ranks), "rank")
+    if not annotation:
+        window = "the whole trace"
+    elif isinstance(instance, tuple):
+        window = f"{annotation}, instances {instance[0]} to {instance[1]}"
+    else:
+        window = f"{annotation}, instance {instance or 0}"
+    return f"Run {path.run}, {ranks}, {window}"
+
+
+def _prediction(before_ns: int, after_ns: int) -> str:
+    if after_ns == before_ns:
+        return "Predicted: no change. Something else bounds the window."
+    change_ns = abs(after_ns - before_ns)
+    return (
+        f"Predicted: {duration(after_ns)}, which is {duration(change_ns)} "
+        f"({share(change_ns, before_ns)}) {'shorter' if after_ns < before_ns else 'longer'}."
+    )
+
+
+def _bound_columns(paths: dict[str, "CriticalPath"]) -> list[Column]:
+    times = {heading: bounds(path) for heading, path in paths.items()}
+    first = next(iter(times.values()))
+    shown = [bound for bound in first if any(each[bound] for each in times.values())]
+    columns = []
+    for heading, each in times.items():
+        columns += [
+            Column(heading, [duration(each[bound]) for bound in shown]),
+            Column("share", [share(each[bound], paths[heading].window_ns) for bound in shown]),
+        ]
+    return [*columns, Column("", [BOUNDS[bound][1] for bound in shown], is_number=False)]
+
+
+def _name_columns(path: "CriticalPath") -> list[Column]:
+    # The more of its relatives a kernel is seen beside, the more telling its label.
+    known = path.breakdown().slice(0, 200).to_pylist()
+    labels = short_labels([row["name"] or "(between host events)" for row in known])
+    rows = known[:TOP_ON_PATH]
+    return [
+        Column("time", [duration(row["dur_ns"]) for row in rows]),
+        Column("share", [percent(row["pct"]) for row in rows]),
+        Column("bound by", [BOUNDS[row["bound_by"]][0] for row in rows], is_number=False),
+        Column("name", labels[:TOP_ON_PATH], is_number=False),
+    ]
+
+
+def _gain_columns(path: "CriticalPath") -> list[Column]:
+    rows = path.ranking().to_pylist()
+    return [
+        Column("gain", [duration(row["gain_ns"]) for row in rows]),
+        Column("share", [percent(row["gain_pct"]) for row in rows]),
+        Column("window", [duration(row["window_ns"]) for row in rows]),
+        Column("name", short_labels([row["name"] for row in rows]), is_number=False),
+    ]
+
+
+def _evidence(path: "CriticalPath") -> str:
+    edges = counted(path.edges, "edge")
+    if not path.inferred_edges:
+        return f"Inferred from timing: none of the graph's {edges}."
+    return f"Inferred from timing, not recorded: {path.inferred_edges:,} of the graph's {edges}."
+
+
+def _table(title: str, columns: Sequence[Column], width: int) -> list[str]:
+    if not columns[0].values:
+        return []
+    lines = lay_out(columns, width - len(INDENT), ruled=False)
+    return [*wrap(title, width, rest=INDENT), *((INDENT + line).rstrip() for line in lines)]

@@ -1,0 +1,151 @@
+"""A diff for people: on a terminal, or as Markdown for a pull request."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from tracewh.analysis.diff.diff import MIN_STEPS
+from tracewh.output import units
+from tracewh.output.labels import short_labels
+from tracewh.output.terminal.exact import _markdown_cell, markdown_row
+from tracewh.output.terminal.grid import Column, lay_out
+from tracewh.output.text import wrap
+
+Row = dict[str, Any]
+
+DEFAULT_ROWS = 10
+UNPROVEN_ROWS = 5
+
+
+def diff_lines(
+    changes: pa.Table,
+    before: str,
+    after: str,
+    *,
+    markdown: bool = False,
+    width: int | None = None,
+    limit: int | None = None,
+    wide: bool = False,
+) -> list[str]:
+    """Return the step time, then up to `limit` rows (0 for all) of each kind of change."""
+
+    def prose(text: str, mark: str = "") -> list[str]:
+        if markdown:
+            return [f"{mark}{_markdown_cell(text)}{mark}"]
+        return wrap(text, min(width or 100, 100))
+
+    rows = changes.to_pylist()
+    headline, *remarks = _verdict(rows, before, after)
+    lines = prose(headline, "**")
+    for remark in remarks:
+        lines += ["", *prose(remark)] if markdown else prose(remark)
+    for title, section, default in _sections(rows):
+        if not section:
+            continue
+        shown = section[: default if limit is None else limit or None]
+        if len(shown) < len(section):
+            title += f" ({len(shown):,} of {len(section):,}; --limit 0 shows all)"
+        columns = _columns(shown, wide)
+        lines += ["", *prose(title, "**")]
+        lines += _markdown(columns) if markdown else lay_out(columns, None if wide else width)
+    return lines
+
+
+def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
+    step = next((row for row in rows if row["kind"] == "step"), None)
+    if step is None:
+        yield f"{before} and {after} have no steps, so these are totals of the whole traces."
+        yield "To tell a change from noise, use a profiler schedule and call prof.step()."
+        return
+    judgement = {
+        None: "too few steps to tell",
+        False: "no significant change",
+        True: "slower" if (step["worst_delta_ns"] or step["delta_ns"]) > 0 else "faster",
+    }[step["significant"]]
+    if step["significant"] and step["worst_rank"] is not None:
+        judgement += f" on rank {step['worst_rank']} ({_signed(step['worst_delta_ns'])})"
+    yield (
+        f"Step time: {units.duration(step['before_ns'])} -> {units.duration(step['after_ns'])} "
+        f"({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
+    )
+    yield (
+        f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
+        f"({units.counted(step['after_steps'], 'step')}). Times are a step, averaged over ranks."
+    )
+    if step["significant"] is None:
+        yield f"Telling a change from noise takes {MIN_STEPS} steps in each run; 10 are better."
+    elif not any(row["significant"] for row in rows if row is not step):
+        yield f"No significant change in any of {units.counted(len(rows) - 1, 'name')}."
+
+
+def _sections(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row], int]]:
+    at = next((i for i, row in enumerate(rows) if row["kind"] == "step"), len(rows))
+    leading, rest = rows[:at], rows[at + 1 :]
+    is_judged = any(row["significant"] is not None for row in rows)
+    title = "Changes" if is_judged else "Differences, which may be noise"
+    yield title, [row for row in leading if not row["is_wait"]], DEFAULT_ROWS
+    waits = [row for row in leading if row["is_wait"]]
+    yield "Communication and waits, which often follow from other changes", waits, DEFAULT_ROWS
+    others = [row for row in rest if row["change"] != "changed"]
+    yield "Added or removed, but small or irregular", others, UNPROVEN_ROWS
+    if is_judged and at < len(rows):
+        # With few or noisy steps, the reason for a slower step may be among the unproven names.
+        least_ns = rows[at]["before_ns"] / 100
+        unproven = [r for r in rest if r["change"] == "changed" and abs(r["delta_ns"]) > least_ns]
+        yield "Large, but within the noise of these steps", unproven, UNPROVEN_ROWS
+
+
+def _columns(rows: Sequence[Row], wide: bool) -> list[Column]:
+    names = [row["name"] for row in rows]
+    if not wide:
+        kernels = [row["name"] for row in rows if row["kind"] == "kernel"]
+        short = dict(zip(kernels, short_labels(kernels), strict=True))
+        names = [short.get(name, name) for name in names]
+    kinds = [row["side" if row["kind"] in ("module", "shape") else "kind"] for row in rows]
+    columns = [
+        Column("kind", kinds, is_number=False),
+        Column("name", names, is_number=False),
+        Column("before", [units.duration(row["before_ns"]) for row in rows]),
+        Column("after", [units.duration(row["after_ns"]) for row in rows]),
+        Column("delta", [_signed(row["delta_ns"]) for row in rows]),
+        Column("change", [_relative(row) for row in rows]),
+    ]
+    optional = [
+        Column("calls", [_calls(row) for row in rows]),
+        Column("most on", [_worst(row) for row in rows]),
+    ]
+    return columns + [column for column in optional if any(column.values)]
+
+
+def _markdown(columns: Sequence[Column]) -> list[str]:
+    cells = zip(*(map(_markdown_cell, column.values) for column in columns), strict=True)
+    return [
+        "",
+        markdown_row([column.heading for column in columns]),
+        markdown_row(["---:" if column.is_number else "---" for column in columns]),
+        *map(markdown_row, cells),
+    ]
+
+
+def _signed(ns: int) -> str:
+    return ("+" if ns > 0 else "") + units.duration(ns)
+
+
+def _relative(row: Row) -> str:
+    if row["change"] != "changed":
+        return str(row["change"])
+    return f"{100 * row['delta_ns'] / row['before_ns']:+,.1f}%" if row["before_ns"] else "-"
+
+
+def _calls(row: Row) -> str:
+    before, after = (
+        f"{row[key]:,.1f}".removesuffix(".0") for key in ("before_calls", "after_calls")
+    )
+    return "" if before == after else f"{before} -> {after}"
+
+
+def _worst(row: Row) -> str:
+    if row["worst_rank"] is None:
+        return ""
+    return f"rank {row['worst_rank']}: {_signed(row['worst_delta_ns'])}"

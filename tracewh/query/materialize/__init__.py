@@ -1,0 +1,1 @@
+"""Views written as Parquet, for tools that cannot see those of DuckDB."""

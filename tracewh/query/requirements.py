@@ -1,0 +1,74 @@
+"""Say what a trace lacks that a view needs, as its `@needs` header line declares."""
+
+from typing import NamedTuple
+
+from tracewh.query.library import Library
+from tracewh.query.session import Session
+
+
+class _Need(NamedTuple):
+    evidence: str
+    lack: str
+    remedy: str
+    # Without some things a view has no rows, so one that has rows need not be checked.
+    empties: bool
+
+
+NEEDS = {
+    "device": _Need(
+        "events WHERE kind IN ('kernel', 'memcpy', 'memset')",
+        "device events",
+        "Add ProfilerActivity.CUDA to the profiler's activities.",
+        empties=True,
+    ),
+    "steps": _Need(
+        "events WHERE marks_step IS NOT NULL",
+        "steps",
+        "Pass schedule=... to the profiler, and call prof.step() in each iteration.",
+        empties=True,
+    ),
+    "stacks": _Need("frames", "Python frames", "Record with with_stack=True.", empties=False),
+    "shapes": _Need(
+        "events WHERE input_dims IS NOT NULL",
+        "input shapes",
+        "Record with record_shapes=True.",
+        empties=False,
+    ),
+    "counters": _Need(
+        "events WHERE cat = 'cuda_profiler_range'",
+        "hardware counters",
+        "Record with experimental_config=_ExperimentalConfig(profiler_metrics=[...], "
+        "profiler_measure_per_kernel=True).",
+        empties=True,
+    ),
+    "memory": _Need(
+        "events WHERE kind = 'memory'",
+        "memory events",
+        "Record with profile_memory=True.",
+        empties=True,
+    ),
+}
+
+
+def lacking(
+    session: Session, view: str, run: str | None, rank: int | None, *, is_empty: bool
+) -> list[str]:
+    """Return a sentence or two for each thing that the view needs and no chosen rank has."""
+    file = Library(session.root).files.get(view)
+    declared = file.tags.get("needs", "") if file else "stacks" * (view == "frames")
+
+    def exists(source: str) -> bool:
+        return bool(session.query(f"SELECT 1 FROM {source} LIMIT 1", run=run, rank=rank).num_rows)
+
+    notes = []
+    for name in declared.replace(",", " ").split():
+        need = NEEDS.get(name)
+        if need and (is_empty or not need.empties) and not exists(need.evidence):
+            remedy = need.remedy
+            if name == "stacks" and exists("ranks WHERE skip_debug"):
+                remedy = (
+                    "They were left out by --skip-debug: ingest again without it "
+                    "(they need a recording with with_stack=True)."
+                )
+            notes.append(f"{view} needs {need.lack}, and there are none. {remedy}")
+    return notes

@@ -1,0 +1,188 @@
+"""Run queries on a snapshot of a warehouse, with only the views that they need."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from tracewh.errors import TracewhError
+from tracewh.query import messages, tables
+from tracewh.query.library import Library, SqlFile, words
+from tracewh.storage import layout
+from tracewh.storage.s3.address import StoreError
+from tracewh.storage.schema import TABLES
+from tracewh.storage.store import Store, store_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Params = Sequence[Any] | Mapping[str, Any] | None
+
+_LISTS_VIEWS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
+_PLANS_ONLY = {*_LISTS_VIEWS, "describe", "explain"}
+_ATTEMPTS = 20
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(
+        config={
+            # Only the user may cause a download.
+            "autoinstall_known_extensions": False,
+            # A replaced commit has the same path, and may have the same time and size.
+            "enable_external_file_cache": False,
+            "python_enable_replacements": False,
+        }
+    )
+
+
+class Session:
+    def __init__(self, root: layout.Root, events_where: str | None = None) -> None:
+        """With `events_where`, every view sees only the events that meet that condition."""
+        self.root = root
+        self._events_where = events_where
+        self._database = connect()
+        store_of(root).attach(self._database)
+        self._kept: dict[str, tuple[object, pa.Table]] = {}
+
+    @property
+    def store(self) -> Store:
+        return store_of(self.root)
+
+    def limit_threads(self, threads: int) -> None:
+        self._database.execute(f"SET threads = {threads:d}")
+
+    def query(
+        self,
+        sql: str,
+        params: Params = None,
+        *,
+        run: str | None = None,
+        rank: int | None = None,
+        inputs: Mapping[str, "pa.Table"] | None = None,
+        library: Library | None = None,
+    ) -> "pa.Table":
+        """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`."""
+        library = library or Library(self.root)
+        names = words(sql) - set(inputs or ())
+        if names & _LISTS_VIEWS:
+            names |= {*TABLES, *library.files}
+        needed, plans_only = library.needed_by(names), bool(names & _PLANS_ONLY)
+        snapshot = self.store.snapshot(run, rank)
+        for _ in range(_ATTEMPTS):
+            # Temporary views belong to one cursor, so threads do not disturb each other.
+            with self._database.cursor() as cursor:
+                try:
+                    self._create_views(cursor, snapshot, *needed, library, plans_only)
+                    for name, table in (inputs or {}).items():
+                        cursor.register(name, table)
+                    result = _fetch(cursor, sql, params)
+                except duckdb.Error as error:
+                    # A writer may have replaced or dropped a rank whose files were listed.
+                    state, snapshot = snapshot, self.store.snapshot(run, rank)
+                    if state == snapshot:
+                        raise _failure(error, library, sql) from error
+                    continue
+            if "ranks" not in needed[0] or len(needed[0]) == 1:
+                return result
+            # A commit keeps its path when replaced, so it may be newer than the data read with it.
+            state, snapshot = snapshot, self.store.snapshot(run, rank)
+            if state.items() <= snapshot.items():
+                return result
+        raise TracewhError("The warehouse kept changing during the query. Try again.")
+
+    @contextmanager
+    def pinned(
+        self,
+        snapshot: dict[layout.RankKey, str],
+        library: Library,
+        stand_ins: Mapping[str, list[str]] | None = None,
+    ) -> Iterator[Callable[..., "pa.Table"]]:
+        """Give a function that runs queries on these very files, creating each view only once.
+
+        The views in `stand_ins` are not computed, but read from the files given, one a rank.
+        """
+        library = library.without(stand_ins or ())
+        created: set[str | SqlFile] = set()
+
+        def query(sql: str, params: Params = None) -> "pa.Table":
+            table_names, files = library.needed_by(words(sql))
+            table_names = [name for name in table_names if name not in created]
+            files = [file for file in files if file not in created]
+            created.update(table_names, files)
+            try:
+                self._create_views(cursor, snapshot, table_names, files, library)
+                return _fetch(cursor, sql, params)
+            except duckdb.Error as error:
+                if not snapshot.items() <= self.store.snapshot().items():
+                    raise TracewhError("The run was replaced or dropped meanwhile.") from error
+                raise _failure(error, library, sql) from error
+
+        with self._database.cursor() as cursor:
+            for view, paths in (stand_ins or {}).items():
+                select = tables.over_parts(tables.listed(paths))
+                cursor.execute(tables.lazy_view(view, select, temporary=True))
+            yield query
+
+    def _create_views(
+        self,
+        cursor: duckdb.DuckDBPyConnection,
+        snapshot: dict[layout.RankKey, str],
+        table_names: list[str],
+        files: list[SqlFile],
+        library: Library,
+        plans_only: bool = False,
+    ) -> None:
+        for table in table_names:
+            paths = [
+                layout.commit_path(self.root, key)
+                if table == "ranks"
+                else layout.data_path(self.root, table, key, ingest_id)
+                for key, ingest_id in snapshot.items()
+            ]
+            select = tables.over_files(table, tables.listed(paths) if paths else None)
+            if table == "events" and self._events_where:
+                select = f"FROM ({select}) WHERE {self._events_where}"
+            cursor.execute(tables.lazy_view(table, select, temporary=True))
+        runs = {key.run for key in snapshot}
+        one = "rank" if len(snapshot) == 1 else "run" if len(runs) == 1 else None
+        for file in files:
+            try:
+                cursor.execute(file.statements(temporary=True, one=one))
+                if one == "run" and "keep" in file.tags and file.is_builtin and not plans_only:
+                    self._keep(cursor, file.path.stem, (snapshot, library.files))
+            except duckdb.Error as error:
+                if file.is_builtin or isinstance(error, duckdb.IOException):
+                    raise
+                raise TracewhError(f"{file.path}: {_explain(error, library, file.code)}") from error
+
+    def _keep(self, cursor: duckdb.DuckDBPyConnection, view: str, state: object) -> None:
+        """Stand a costly view's rows in for it, and reuse them while data and SQL stay the same."""
+        kept = self._kept.get(view)
+        if kept is None or kept[0] != state:
+            kept = self._kept[view] = state, _fetch(cursor, f"FROM {view}", None)
+        cursor.execute(f"DROP VIEW {view}")
+        cursor.register(view, kept[1])
+
+
+def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> "pa.Table":
+    relation = cursor.sql(sql, params=params)
+    if relation is None:
+        import pyarrow as pa
+
+        return pa.table({})
+    return relation.to_arrow_table()
+
+
+def _failure(error: duckdb.Error, library: Library, sql: str) -> TracewhError:
+    # DuckDB keeps only the text of what a file system raises.
+    if raised := re.search(r"\b(?:StoreError|Denied|Conflict|FileNotFoundError): (.*)", str(error)):
+        return StoreError(raised[1])
+    return TracewhError(_explain(error, library, sql))
+
+
+def _explain(error: duckdb.Error, library: Library, sql: str) -> str:
+    used = words(sql)
+    columns = [c.name for entry in library.describe() if entry.name in used for c in entry.columns]
+    return messages.explain(error, [*TABLES, *library.files], columns)

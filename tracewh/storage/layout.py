@@ -1,0 +1,158 @@
+"""Where a warehouse keeps what."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from tracewh.errors import TracewhError
+from tracewh.storage.s3 import address
+from tracewh.storage.s3.address import S3Path
+
+Root = Path | S3Path
+
+FORMAT = 1
+MARKER = "tracewh.json"
+MARKER_TEXT = json.dumps({"format": FORMAT}) + "\n"
+CATALOG = "catalog.duckdb"
+COMMIT = "rank.parquet"
+USER_SQL = "sql"
+_MAX_FILE_NAME = 255
+
+
+class RankKey(NamedTuple):
+    run: str
+    rank: int
+
+    @property
+    def folder(self) -> str:
+        return f"{run_folder(self.run)}/rank={self.rank}"
+
+
+def run_folder(run: str) -> str:
+    return f"run={quote(run, safe='', errors='replace')}"
+
+
+def common_start(keys: Collection[RankKey]) -> str:
+    """Return how the paths of all these ranks' files start, within a table."""
+    return os.path.commonprefix([f"{key.folder}/" for key in keys])  # noqa: RUF071
+
+
+def check_run_name(run: str) -> None:
+    # Leave room for the suffix of a later cycle.
+    if not run or len(run_folder(run)) > _MAX_FILE_NAME - 8:
+        raise TracewhError(f"{run!r} is empty or too long for a run's name. Choose one with --run.")
+
+
+def resolve(path: str | os.PathLike[str] | S3Path) -> Root:
+    if scheme := re.match(r"(?!s3:)\w+://", str(path), re.IGNORECASE):
+        raise TracewhError(f"A warehouse is a folder or at s3://, and cannot be at {scheme[0]}.")
+    root = path if isinstance(path, S3Path) else address.parse(path) or _absolute(path)
+    if not str(root).isprintable() or "\\" in str(root):
+        raise TracewhError(
+            f"DuckDB cannot read from {str(root)!r}. "
+            "Choose a warehouse path without backslashes or unprintable characters."
+        )
+    return root
+
+
+def _absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("TRACEWH_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracewh"
+
+
+def is_warehouse(root: Root) -> bool:
+    """Whether `root` is a warehouse. One that this version cannot read is an error."""
+    marker = root / MARKER
+    try:
+        version = json.loads(marker.read_bytes())["format"]
+        is_newer = version > FORMAT
+    except FileNotFoundError:
+        return False
+    except NotADirectoryError:
+        raise TracewhError(f"{root} is not a folder, so it cannot be a warehouse.") from None
+    except OSError as error:
+        raise TracewhError(f"{marker} cannot be read: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise TracewhError(
+            f'{marker} is damaged. It should hold {{"format": {FORMAT}}}.'
+        ) from error
+    if is_newer:
+        raise TracewhError(
+            f"{root} has format {version}, and this tracewh reads up to format {FORMAT}. "
+            "Upgrade tracewh."
+        )
+    return True
+
+
+def names_in(folder: str | Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def partitions(root: Path, table: str, run: str | None = None) -> Iterator[RankKey]:
+    """Yield the ranks that have a folder in this table, committed or not."""
+    for folder in names_in(root / table) if run is None else [run_folder(run)]:
+        name = unquote(folder.removeprefix("run="))
+        if folder == run_folder(name):
+            for entry in names_in(root / table / folder):
+                if entry.startswith("rank=") and entry[5:].isdecimal():
+                    yield RankKey(name, int(entry[5:]))
+
+
+def commit_path(root: Root, key: RankKey) -> str:
+    return f"{root}/ranks/{key.folder}/{COMMIT}"
+
+
+def data_path(root: Root, table: str, key: RankKey, ingest_id: str) -> str:
+    return f"{root}/{table}/{key.folder}/{ingest_id}.parquet"
+
+
+def committed(root: Path, run: str | None = None, rank: int | None = None) -> list[RankKey]:
+    keys = (key for key in partitions(root, "ranks", run) if rank in (None, key.rank))
+    return sorted(key for key in keys if os.path.exists(commit_path(root, key)))
+
+
+def committed_id(root: Path, key: RankKey) -> str | None:
+    """Return the ingest id that the rank's commit names, if it has one."""
+    path = commit_path(root, key)
+    try:
+        with open(path, "rb") as file:
+            return id_in(file.read(), path)
+    except FileNotFoundError:
+        return None
+
+
+def id_in(commit: bytes, path: object) -> str:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(commit))
+        return str(file.read(["ingest_id"], use_threads=False)[0][0].as_py())
+    except (pa.ArrowException, IndexError) as error:
+        raise TracewhError(f"{path} is damaged. Restore it, or drop the run.") from error
+
+
+def snapshot(root: Path, run: str | None = None, rank: int | None = None) -> dict[RankKey, str]:
+    """Return the ingest id of each committed rank."""
+    ids = {}
+    for key in committed(root, run, rank):
+        # A commit's files exist, so a lone file is the one that it names: no need to open it.
+        files = names_in(f"{root}/events/{key.folder}")
+        ingest_id = (
+            files[0].removesuffix(".parquet") if len(files) == 1 else committed_id(root, key)
+        )
+        if ingest_id:
+            ids[key] = ingest_id
+    return ids

@@ -1,1 +1,0 @@
-"""The layout on disk, commits, table schemas, the library of views, and queries."""
