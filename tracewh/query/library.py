@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from tracewh.errors import TracewhError
+from tracewh.query import texts
 from tracewh.query.tables import identifier, lazy_view
 from tracewh.storage.disk import sql_files
 from tracewh.storage.layout import Root
@@ -129,10 +129,8 @@ def _read(found: Iterable[tuple[Root, bytes]], is_builtin: bool) -> dict[str, Sq
 
 @cache
 def _builtin() -> dict[str, SqlFile]:
-    package = Path(__file__).parents[1]
-    # A wheel has the folder inside the package, and a checkout has it beside.
-    folder = package / "sql" if (package / "sql").is_dir() else package.parent / "sql"
-    return _read(sql_files(folder), True)
+    found = sql_files(texts.FOLDER)
+    return _read((each for each in found if texts.QUERIES not in each[0].parents), True)
 
 
 class Library:
