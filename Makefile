@@ -26,7 +26,7 @@ lint: .venv/.installed-dev
 
 docs: .venv/.installed
 	$(BIN)/python -m tracewh.output.terminal.reference > .venv/reference.md
-	mv .venv/reference.md docs/reference.md
+	mv .venv/reference.md docs/reference/views.md
 
 bench: .venv/.installed
 	$(PIP) --editable '.[bench]'

@@ -13,7 +13,7 @@ from tracewh.cli import cli
 from tracewh.output.terminal import reference
 from tracewh.output.terminal.tables import table_lines
 
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def read(name):
@@ -39,7 +39,7 @@ def documented_flags(text):
     return set(re.findall(r"`(--?[a-z][a-z-]*)", text))
 
 
-RECIPES = {title: text for title, text in sections("docs/cookbook.md").items() if title}
+RECIPES = {title: text for title, text in sections("docs/guides/cookbook.md").items() if title}
 
 
 @pytest.fixture(scope="module")
@@ -54,15 +54,15 @@ def checkout(examples, tmp_path):
 
 
 def test_the_reference_is_up_to_date():
-    assert read("docs/reference.md") == reference.markdown(), "Run `make docs`."
+    assert read("docs/reference/views.md") == reference.markdown(), "Run `make docs`."
 
 
 @pytest.mark.parametrize("name", cli.commands)
 def test_every_command_and_option_is_documented(name):
-    page = sections("docs/cli.md")
+    page = sections("docs/reference/cli.md")
     # A command with a page of its own has its options there.
-    for other in (ROOT / "docs").glob("*.md"):
-        if own := sections(f"docs/{other.name}").get(f"tracewh {name}"):
+    for other in PAGES:
+        if own := sections(other).get(f"tracewh {name}"):
             page[name] = own
     shared_options = page["Output options"] if "#output-options)" in page[name] else ""
 
@@ -81,7 +81,7 @@ def test_a_recipe_gives_the_answer_shown(example_runs, title):
     assert table_lines(result, 100) == answer.splitlines()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reference/python.md"])
 def test_the_python_examples_run(checkout, page):
     code = "\n".join(blocks(read(page), "python"))
 

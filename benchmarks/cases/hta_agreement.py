@@ -1,7 +1,7 @@
 """HTA and `tracewh.hta`, method by method, on every reference trace that HTA can load.
 
 A difference counts as explained only if the trace has what sets off one of HTA's known faults
-(docs/hta.md) in that method. The differing values are left in build/bench/agreement.
+(docs/start/from-hta.md) in that method. The differing values are left in build/bench/agreement.
 """
 
 import json

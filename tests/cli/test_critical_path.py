@@ -187,7 +187,7 @@ def test_the_summary_gives_the_median_steps_path_and_its_command(tmp_path):
 
 def test_the_worked_example_prints_what_the_page_shows(examples, tmp_path):
     tracewh.ingest(examples / "slow_kernel_skewed", tmp_path / "warehouse")
-    page = (ROOT / "docs/critical-path.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/critical-path.md").read_text(encoding="utf-8")
     sessions = re.findall(r"^```console\n\$ (.*?[^\\])\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
 
     assert sessions

@@ -1,4 +1,4 @@
-"""Describe tables and views: on the terminal, and as docs/reference.md when run as a module."""
+"""Describe tables and views: on the terminal, or as docs/reference/views.md if run as a module."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -60,7 +60,7 @@ def detail_lines(view: pa.Table, width: int) -> Iterator[str]:
 
 
 def markdown() -> str:
-    """Return the text of docs/reference.md."""
+    """Return the text of docs/reference/views.md."""
     entries = sorted(describe_builtin(), key=lambda entry: (entry.kind != "table", entry.topic))
     lines = [_PREAMBLE, "| Name | Kind | Answers |", "|---|---|---|"]
     for entry in entries:
