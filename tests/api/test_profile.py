@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tracewh
-from tracewh.api.profile import profile
+from tracewh import profile
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_without_torch(tmp_path, monkeypatch):
 
 JOB = """
 import sys, torch, torch.distributed as dist
-from tracewh.api_profile import profile
+from tracewh import profile
 folder, rank = sys.argv[1:]
 dist.init_process_group("gloo", f"file://{folder}/store", rank=int(rank), world_size=2)
 with profile(f"{folder}/w") as p:

@@ -3,7 +3,6 @@ import shutil
 
 import pytest
 
-import tracewh
 from tests.traces import call, kernel, op, step, write_trace
 
 pytest.importorskip("pandas", reason="needs the hta extra")
@@ -52,7 +51,7 @@ def test_the_same_content_elsewhere_is_not_parsed_again(tmp_path, monkeypatch):
     folder = write_trace(tmp_path / "job" / "a.json", TWO_STEPS).parent
     first = TraceAnalysis(trace_dir=folder)
     moved = shutil.move(folder, tmp_path / "moved")
-    monkeypatch.delattr(tracewh.api, "ingest_files")
+    monkeypatch.delattr("tracewh.hta.cache.ingest_files")
 
     second = TraceAnalysis(trace_dir=moved)
 

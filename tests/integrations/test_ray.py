@@ -145,7 +145,7 @@ def test_a_store_with_the_callers_own_ray(cluster, s3, traces, local, tmp_path):
     source, url = s3.upload(traces, f"{s3.place()}/{traces.name}"), s3.place()
     script = """
 import sys, ray, tracewh
-from tracewh.api import ingest_files
+from tracewh.api.loading import ingest_files
 address, source, url, *views = sys.argv[1:]
 ray.init(address)
 ingest_files(source, url, ray=True, progress=lambda done, total: print(done / total))
