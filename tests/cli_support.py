@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 
 
@@ -49,3 +48,7 @@ def error(result):
     [line] = result.stderr.splitlines()
     assert line.startswith("error: ")
     return line
+
+
+def squeezed(text):
+    return [" ".join(line.split()) for line in text.splitlines()]

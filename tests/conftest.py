@@ -1,15 +1,15 @@
+import json
 import logging
 import os
+from functools import cache
 from itertools import count
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import tracewh
+from tests.folders import ROOT, SHARED
 from tests.traces import write_trace
-
-ROOT = Path(__file__).parents[1]
 
 settings.register_profile(
     "seeded",
@@ -62,10 +62,9 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference traces and their answers, which is not part of the project."""
-    path = ROOT.parent / "shared"
-    if not path.is_dir():
+    if not SHARED.is_dir():
         pytest.skip("needs the reference traces in ../shared")
-    return path
+    return SHARED
 
 
 @pytest.fixture(scope="session")
@@ -88,17 +87,40 @@ def warehouse(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def reference(shared, tmp_path_factory):
-    """Ingests a file or folder under ../shared into a warehouse of its own, once a session."""
-    opened = {}
+def ingest_once(tmp_path_factory):
+    """Ingests files or folders into a warehouse that the session shares: no test may change it."""
 
-    def ingest(path):
-        if path not in opened:
-            logging.disable(logging.WARNING)
-            try:
-                opened[path] = tracewh.ingest(shared / path, tmp_path_factory.mktemp("reference"))
-            finally:
-                logging.disable(logging.NOTSET)
-        return opened[path]
+    @cache
+    def ingest(*paths):
+        logging.disable(logging.WARNING)
+        try:
+            return tracewh.ingest(paths, tmp_path_factory.mktemp("once") / "warehouse")
+        finally:
+            logging.disable(logging.NOTSET)
 
     return ingest
+
+
+@pytest.fixture(scope="session")
+def example(ingest_once, examples):
+    """The shared warehouse of some files or folders under examples/."""
+    return lambda *paths: ingest_once(*(examples / path for path in paths))
+
+
+@pytest.fixture(scope="session")
+def reference(ingest_once, shared):
+    """The shared warehouse of a file or folder under ../shared."""
+    return lambda path: ingest_once(shared / path)
+
+
+@pytest.fixture(scope="session")
+def truth_of(shared):
+    """What PyTorch itself counted while it recorded a folder under ../shared/traces/recorded."""
+
+    def read(folder):
+        truth = json.loads((shared / f"traces/recorded/truth/{folder}.json").read_text())
+        files = {file.name for file in (shared / "traces/recorded" / folder).glob("*.gz")}
+        assert set(truth["files"]) == files != set()
+        return truth
+
+    return read

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from contextlib import contextmanager, suppress
 
-from tests.cli_support import ROOT
+from tests.folders import ROOT
 from tests.s3_server import closed_port
 
 

@@ -8,7 +8,8 @@ import click
 import pytest
 
 import tracewh
-from tests.cli_support import ROOT, run
+from tests.cli_support import run
+from tests.folders import ROOT
 from tracewh.cli import cli
 from tracewh.output.terminal import reference
 from tracewh.output.terminal.tables import table_lines

@@ -4,7 +4,6 @@ import hashlib
 
 import pytest
 
-import tracewh
 from tests import snapshots
 from tests.cli_support import output
 
@@ -12,8 +11,8 @@ RUNS = ["balanced", "ddp_straggler", "slow_kernel_skewed", "transformer"]
 
 
 @pytest.fixture(scope="module")
-def ingested(examples, tmp_path_factory):
-    return tracewh.ingest(examples, tmp_path_factory.mktemp("examples") / "warehouse")
+def ingested(example):
+    return example(".")
 
 
 @pytest.mark.parametrize(

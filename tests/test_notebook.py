@@ -6,6 +6,7 @@ import pytest
 
 def test_the_notebook_is_stored_without_outputs(examples):
     cells = json.loads((examples / "critical_path.ipynb").read_text())["cells"]
+    assert cells
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
 
 

@@ -3,6 +3,8 @@
 import json
 
 BASE_NS = 1_700_000_000 * 10**9
+LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+H100 = [{"id": 0, "name": "NVIDIA H100 80GB HBM3", "totalGlobalMem": 85 * 10**9}]
 
 
 def span(cat, name, ts, dur, pid=10, tid=10, **args):
@@ -37,6 +39,22 @@ def kernel(name, ts, dur, correlation=0, stream=7, device=0, cat="kernel", **arg
 
 def memcpy(ts, dur, correlation=0, name="Memcpy HtoD (Pinned -> Device)", **more):
     return kernel(name, ts, dur, correlation, cat="gpu_memcpy", **more)
+
+
+def memory(ts, size, address=None, total=None, gpu=None, tid=10):
+    args = {
+        "Bytes": size,
+        "Addr": address,
+        "Total Allocated": total,
+        "Device Type": int(gpu is not None),
+        "Device Id": -1 if gpu is None else gpu,
+    }
+    entry = {"ph": "i", "cat": "cpu_instant_event", "name": "[memory]", "pid": 10, "tid": tid}
+    return entry | {"ts": ts, "args": {key: it for key, it in args.items() if it is not None}}
+
+
+def flow(ph, ts, id, pid=10, tid=10):
+    return {"ph": ph, "cat": "ac2g", "name": "ac2g", "pid": pid, "tid": tid, "ts": ts, "id": id}
 
 
 def write_trace(path, entries, rank=None, **header):

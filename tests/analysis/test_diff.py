@@ -33,18 +33,18 @@ def named(wh, by="name"):
     return {row["name"]: row for row in wh.diff("a", "b", by).to_pylist()}
 
 
-def test_the_slowed_gemm_leads_and_fails_the_gate(examples, tmp_path):
+def test_the_slowed_gemm_leads_and_fails_the_gate(example):
     names = ("balanced", "slow_kernel_skewed")
-    wh = tracewh.ingest([examples / name for name in names], tmp_path / "warehouse")
+    wh = example(*names)
     first, *others = [row for row in wh.diff(*names).to_pylist() if row["significant"]]
     assert "gemm" in first["name"]
     assert first["worst_delta_ns"] == pytest.approx(4 * first["delta_ns"], rel=0.05)
     assert [row["is_wait"] for row in others] == [True, True, False]
     assert others[-1]["kind"] == "step"
-    result = cli("diff", *names, "--fail-over", "5", "-f", "markdown", cwd=tmp_path)
+    result = cli("diff", *names, "--fail-over", "5", "-f", "markdown", "-w", wh.path)
     assert result.returncode == 1
     assert result.stdout.startswith("**Step time: 23.8 ms")
-    assert cli("diff", *names, "--fail-over", "10", cwd=tmp_path).returncode == 0
+    assert cli("diff", *names, "--fail-over", "10", "-w", wh.path).returncode == 0
 
 
 def test_skewed_clocks_change_nothing(shared, tmp_path):

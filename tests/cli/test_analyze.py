@@ -4,12 +4,8 @@ from itertools import chain
 
 import pytest
 
-from tests.cli_support import cli, error, output, run
+from tests.cli_support import cli, error, output, run, squeezed
 from tests.traces import call, kernel, op, step, write_trace
-
-
-def squeezed(text):
-    return [" ".join(line.split()) for line in text.splitlines()]
 
 
 def assert_one_screen(text, width=100):

@@ -12,19 +12,16 @@ from importlib.metadata import version
 
 import pytest
 
-import tracewh
-from tests.cli_support import BIN, ROOT, cli, environment, error, output, rows, run
+from tests.cli_support import BIN, cli, environment, error, output, rows, run
+from tests.folders import ROOT
 from tests.traces import frame, kernel, op, write_trace
 
 COUNT_STEPS = "SELECT count(*) AS n FROM steps WHERE run = 'balanced';"
 
 
 @pytest.fixture(scope="module")
-def loaded(tmp_path_factory):
-    """A warehouse that no test changes."""
-    path = tmp_path_factory.mktemp("cli") / "warehouse"
-    tracewh.ingest([ROOT / "examples/balanced", ROOT / "examples/ddp_straggler"], path)
-    return path
+def loaded(example):
+    return example("balanced", "ddp_straggler").path
 
 
 def snapshot(folder):

@@ -7,7 +7,8 @@ import re
 import pytest
 
 import tracewh
-from tests.cli_support import ROOT, cli, error, output, rows, run
+from tests.cli_support import cli, error, output, rows, run, squeezed
+from tests.folders import ROOT
 from tests.traces import call, kernel, op, step, write_trace
 
 STEP = ("--annotation", "ProfilerStep")
@@ -31,10 +32,6 @@ def folder(tmp_path_factory):
     trace = write_trace(folder / "job.json", [*training_step(1, 890), *training_step(2, 390)])
     tracewh.ingest(trace, folder / "warehouse")
     return folder
-
-
-def squeezed(text):
-    return [" ".join(line.split()) for line in text.splitlines()]
 
 
 def times(summary):

@@ -92,6 +92,7 @@ def test_straggler_starts_last_whatever_the_prefix(tmp_path, monkeypatch):
 
 def test_no_straggler_on_rocm(shared):
     analyzer = TraceAnalysis(trace_dir=shared / "traces/public/mi300_resnet_checkpoint")
+    assert analyzer.warehouse.sql("FROM collectives WHERE step IS NOT NULL").num_rows > 0
     assert analyzer.get_potential_stragglers() == []
 
 

@@ -10,6 +10,7 @@ import pytest
 
 pytest.importorskip("pandas", reason="needs the hta extra")
 
+from tests.critical_paths import WHAT_IF
 from tests.traces import call, frame, kernel, op, step, write_trace
 from tracewh.errors import TracewhError
 from tracewh.hta import TraceAnalysis
@@ -22,8 +23,8 @@ def public(shared, name):
     return TraceAnalysis(trace_dir=shared / "traces/public" / name)
 
 
-def case(shared, name):
-    return TraceAnalysis({0: shared / f"cases/what_if/{name}.json"})
+def case(name):
+    return TraceAnalysis({0: WHAT_IF / f"{name}.json"})
 
 
 def total(graph, prefix=""):
@@ -77,15 +78,15 @@ def test_paths_that_hta_gets_wrong(shared, name, annotation, instance, prefix, e
 
 def test_paths_that_hta_raises_on(shared):
     for analysis, name in (
-        (case(shared, "graph_launch"), "ProfilerStep"),
+        (case("graph_launch"), "ProfilerStep"),
         (public(shared, "v100_2021"), "ProfilerStep#5"),
     ):
         graph, _ = analysis.critical_path_analysis(None, name, 0)
         assert total(graph) == graph.path.window_ns / 1000 > 0
 
 
-def test_an_edit_is_replayed_and_can_be_undone(shared):
-    graph, _ = case(shared, "late_launch").critical_path_analysis(0, "ProfilerStep", 0)
+def test_an_edit_is_replayed_and_can_be_undone():
+    graph, _ = case("late_launch").critical_path_analysis(0, "ProfilerStep", 0)
     edge, before = run_of(graph, "first_kernel"), graph.summary()
     edge["weight"] /= 2
     assert graph.critical_path()
@@ -189,4 +190,4 @@ def test_the_last_step_has_a_path_and_a_gz_overlay_is_gzip(examples, tmp_path):
     with gzip.open(analysis.overlay_critical_path_analysis(0, graph, tmp_path)) as stream:
         marked = [e for e in json.load(stream)["traceEvents"] if e["ph"] == "X"]
     count = sum(e.get("args", {}).get("critical", 0) for e in marked)
-    assert count == len(graph.critical_path_events_set)
+    assert count == len(graph.critical_path_events_set) > 0

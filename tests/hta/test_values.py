@@ -32,6 +32,7 @@ def tolerance(call, column):
 def test_values_of_hta(shared, load, place):
     run = json.loads((shared / "reference/hta_values.json").read_text())["runs"][place]
     analysis = load(run["trace"], "step=True" in run["constructor"])
+    assert len(run["results"]) >= 7
     for call, expected in run["results"].items():
         got = eval(f"analysis.{call}", {"analysis": analysis})
         if isinstance(expected, list):
@@ -48,7 +49,7 @@ def test_values_of_hta(shared, load, place):
         got, want = (f.set_index(keys).sort_index() for f in (got, want))
         if "idle_time" in want:
             got, want = (f[f["idle_time"] > 0] for f in (got, want))
-        assert list(got.index) == list(want.index), call
+        assert list(got.index) == list(want.index) != [], call
         for column in want:
             near = pytest.approx(list(want[column]), abs=tolerance(call, column) + 1e-9)
             assert list(got[column]) == near, (call, column)

@@ -6,12 +6,12 @@ import json
 import random
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 import tracewh
+from tests.folders import ROOT
 from tests.traces import call, kernel, op, step
 from tracewh.cli.report import report
 from tracewh.errors import TracewhError
@@ -31,10 +31,9 @@ def block(section, kind):
 
 
 @pytest.fixture(scope="module")
-def compared(examples, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    wh = tracewh.ingest([examples / "balanced", examples / "slow_kernel_skewed"], folder / "w")
-    file = folder / "report.html"
+def compared(example, tmp_path_factory):
+    wh = example("balanced", "slow_kernel_skewed")
+    file = tmp_path_factory.mktemp("report") / "report.html"
     words = ["balanced", "slow_kernel_skewed", "-o", str(file), "-w", str(wh.path)]
     result = CliRunner().invoke(report, words, catch_exceptions=False)
     assert result.exit_code == 0
@@ -88,7 +87,7 @@ def test_the_sql_on_the_page_runs_as_it_stands(compared):
     for key in ("steps", "timeline", "kernels", "ops", "flame", "waits"):
         assert wh.sql(sections[key]["sql"].split(";")[0]).num_rows
     names = wh.sql(sections["kernels"]["sql"])["name"].to_pylist()
-    assert [row[0] for row in block(sections["kernels"], "table")["rows"]] == names
+    assert [row[0] for row in block(sections["kernels"], "table")["rows"]] == names != []
 
 
 def test_the_path_tiles_the_timeline(compared):
@@ -119,7 +118,7 @@ def test_charts_draw_and_zoom_and_tables_sort_and_filter(compared, visit):
 
 
 def test_odd_names_stay_text(tmp_path, visit):
-    trace = Path(__file__).parents[1] / "cases" / "odd_names" / "trace.json.gz"
+    trace = ROOT / "tests/cases/odd_names/trace.json.gz"
     tracewh.ingest(trace, tmp_path / "w").report(tmp_path / "r.html")
     page = visit(tmp_path / "r.html")
     page.get_by_role("button", name="Show all").last.click()

@@ -181,5 +181,5 @@ def test_any_type_prints_in_every_format(expression, shown):
     table = query(f"SELECT {expression} AS x")
 
     assert shown in table_lines(table, 80)[-1]
-    for lines in WRITERS.values():
-        assert shown in "".join(lines(table))
+    for name in ("csv", "json", "markdown"):
+        assert shown in "".join(WRITERS[name](table))

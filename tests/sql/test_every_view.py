@@ -91,6 +91,9 @@ def test_every_view_runs_on_a_sparse_trace_with_no_rank(tmp_path, entries, fille
 
 def test_an_emptied_warehouse_has_every_view_and_no_rows(warehouse):
     db = warehouse([op("aten::add", 10, 5)])
+    assert db.view("op_breakdown").num_rows == 1
+    assert {"events", "op_breakdown", "stragglers"} < set(PARTITIONED)
+
     db.drop("job")
 
     with duckdb.connect(db.catalog, read_only=True) as shell:

@@ -2,13 +2,22 @@ from functools import partial
 
 import pytest
 
-import tracewh
-from tests.traces import annotation, call, frame, kernel, memcpy, op, rows, step
+from tests.traces import (
+    H100,
+    LOADER,
+    annotation,
+    call,
+    frame,
+    kernel,
+    memcpy,
+    op,
+    rows,
+    step,
+    value,
+)
 from tracewh.analysis.diagnosis.findings import top_findings
 
-LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 FORWARD = {"Sequence number": 3, "Fwd thread id": 0}
-H100 = [{"id": 0, "name": "NVIDIA H100 80GB HBM3", "totalGlobalMem": 85 * 10**9}]
 
 
 def found(db):
@@ -32,20 +41,30 @@ def test_the_known_fault_comes_first(reference, folder, expected):
     assert reference(folder).view("findings")["finding"][0].as_py() in expected
 
 
-@pytest.mark.parametrize(
-    ("folder", "absent"),
-    [("traces/public/v100_epoch_ns", "host_bound"), ("cases/ranks/balanced_skewed", "straggler")],
-)
-def test_what_is_not_wrong_is_not_found(reference, folder, absent):
-    assert absent not in found(reference(folder))
+def test_a_host_that_keeps_a_real_device_busy_is_not_blamed(reference):
+    db = reference("traces/public/v100_epoch_ns")
 
-
-def test_a_busy_device_has_no_findings(warehouse):
-    db = warehouse(
-        [step(1, 100, 1000), call(100, 5, 1), kernel("gemm", 110, 990, 1), memcpy(100, 9)]
-    )
-
+    assert value(db, "SELECT round(compute_ns / span_ns, 3) FROM temporal_breakdown") == 0.975
+    assert value(db, "SELECT count(*) FROM steps WHERE gpu_events > 0") == 5
     assert found(db) == {}
+
+
+def test_skewed_clocks_make_no_straggler(reference):
+    query = "SELECT rank, finding FROM findings ORDER BY ALL"
+
+    assert rows(reference("cases/ranks/balanced_skewed"), query) == [
+        (rank, "exposed_communication") for rank in range(4)
+    ]
+
+
+def test_a_busy_device_has_no_findings_and_one_that_waits_for_its_launch_has(warehouse):
+    def launched_at(ts):
+        work = [memcpy(100, 9), call(ts, 5, 1), kernel("gemm", ts + 10, 1090 - ts, 1)]
+        return [step(1, 100, 1000), *work]
+
+    db = warehouse(launched_at(100), launched_at(600))
+
+    assert rows(db, "SELECT rank, finding, cost_ns FROM findings") == [(1, "host_bound", 501_000)]
 
 
 def test_only_loading_that_starves_the_device_costs(warehouse):
@@ -118,8 +137,8 @@ def test_a_matmul_far_from_the_peak(warehouse):
     assert found(db) == {"slow_matmul": int(1000 - at_60_percent_us)}
 
 
-def test_the_stragglers_gain_is_a_replay_across_ranks(examples, tmp_path):
-    [first] = top(tracewh.ingest(examples / "slow_kernel_skewed", tmp_path), limit=1)
+def test_the_stragglers_gain_is_a_replay_across_ranks(example):
+    [first] = top(example("slow_kernel_skewed"), limit=1)
 
     assert (first.name, first.rank) == ("straggler", 1)
     assert first.gain_ns == pytest.approx(25_698_184 - 23_765_890, rel=0.06)

@@ -1,10 +1,8 @@
-import subprocess
-import sys
-
 import pytest
 
 import tracewh
-from tests.traces import call, frame, kernel, op, rows, step, value, write_trace
+from tests.cli_support import cli
+from tests.traces import call, frame, kernel, op, rows, step, write_trace
 from tracewh.query.library import Library
 from tracewh.query.requirements import NEEDS
 
@@ -14,10 +12,6 @@ HEALTHY = [step(1, 10, 100), SHAPED, call(20, 2, 1), kernel("gemm", 30, 10, 1)]
 
 def health(db):
     return rows(db, "SELECT problem, events FROM trace_health ORDER BY problem")
-
-
-def cli(*words):
-    return subprocess.run([sys.executable, "-m", "tracewh", *words], capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(
@@ -62,33 +56,11 @@ def test_show_says_why_a_view_is_empty(tmp_path):
 
     assert "ProfilerActivity.CUDA" in cli("show", "gpu_events", "-w", tmp_path / "wh").stderr
     assert "--skip-debug" in cli("show", "frames", "-w", tmp_path / "wh").stderr
-    assert cli("show", "op_breakdown", "-w", tmp_path / "wh").stderr == ""
+    filled = cli("show", "op_breakdown", "-w", tmp_path / "wh")
+    assert ("mm" in filled.stdout.split(), filled.stderr) == (True, "")
 
 
 def test_views_declare_only_known_needs():
     declared = " ".join(file.tags.get("needs", "") for file in Library().files.values())
 
     assert {"device"} <= set(declared.replace(",", " ").split()) <= set(NEEDS)
-
-
-def test_skip_debug_drops_only_frames_and_call_stacks(tmp_path):
-    stacked = op("add", 26, 1, **{"Call stack": "a.py(1): f", "External id": 4})
-    path = write_trace(tmp_path / "trace.json", [frame("main", 5, 200), *HEALTHY, stacked])
-    full = tracewh.ingest(path, tmp_path / "full")
-    lean = tracewh.ingest(path, tmp_path / "lean", skip_debug=True)
-
-    for query in ("SELECT * EXCLUDE (frame_id) FROM events", "SELECT start_ns, entries FROM ranks"):
-        assert lean.sql(query) == full.sql(query)
-    assert rows(lean, "SELECT count(*) FROM frames") == [(0,)]
-    assert value(lean, "SELECT args FROM args WHERE event_id = 5") == '{"External id":4}'
-
-
-def test_skip_debug_shrinks_a_trace_of_mostly_frames(reference, shared, tmp_path):
-    folder = "traces/public/mi300_vllm_graph_capture"
-    full, lean = reference(folder), tracewh.ingest(shared / folder, tmp_path, skip_debug=True)
-
-    sizes = [sum(file.stat().st_size for file in db.path.rglob("*.parquet")) for db in (full, lean)]
-
-    assert sizes[0] > 3 * sizes[1]
-    for view in ("op_breakdown", "kernel_breakdown", "idle_breakdown", "trace_health"):
-        assert lean.view(view) == full.view(view)

@@ -1,32 +1,10 @@
 """The memory views, on synthetic traces and against what PyTorch itself counted."""
 
-import json
-
 import pytest
 
-from tests.traces import BASE_NS, annotation, frame, op, rows
+from tests.traces import BASE_NS, annotation, frame, memory, op, rows
 
-RECORDED = [
-    "transformer",
-    "checkpoint_reentrant",
-    "checkpoint_nonreentrant",
-    "checkpoint_two_threads",
-    "compiled",
-    "tensorboard_repeat",
-]
 ORIGINS = "SELECT origin, sum(bytes) FROM memory_at_peak GROUP BY ALL"
-
-
-def memory(ts, size, address=None, total=None, gpu=None, tid=10):
-    args = {
-        "Bytes": size,
-        "Addr": address,
-        "Total Allocated": total,
-        "Device Type": int(gpu is not None),
-        "Device Id": -1 if gpu is None else gpu,
-    }
-    entry = {"ph": "i", "cat": "cpu_instant_event", "name": "[memory]", "pid": 10, "tid": tid}
-    return entry | {"ts": ts, "args": {key: it for key, it in args.items() if it is not None}}
 
 
 def test_each_device_has_its_own_total_and_the_first_peak_counts(warehouse):
@@ -89,23 +67,32 @@ def test_growth_with_no_event_is_not_put_before_the_trace(warehouse):
     assert dict(rows(db, ORIGINS)) == {"traced": 20, "before_trace": 100, "unknown": 7}
 
 
-@pytest.mark.parametrize("folder", RECORDED)
-def test_the_peak_and_its_owners_are_pytorchs(reference, shared, folder):
-    files = json.loads((shared / f"traces/recorded/truth/{folder}.json").read_text())["files"]
-    for file, truth in files.items():
+@pytest.mark.parametrize(
+    "folder",
+    ["transformer", "checkpoint_reentrant", "checkpoint_nonreentrant", "tensorboard_repeat"],
+)
+def test_the_peak_and_its_owners_are_pytorchs(reference, truth_of, folder):
+    for file, truth in truth_of(folder)["files"].items():
         db = reference(f"traces/recorded/{folder}/{file}")
-        peak, live = truth["peak_allocated_bytes"], truth["live_at_peak_by_op"] or {}
+        peak, live = truth["peak_allocated_bytes"], truth["live_at_peak_by_op"]
+        rest = peak - sum(live.values())
 
         found = rows(
             db, "SELECT origin, coalesce(op, ''), sum(bytes) FROM memory_at_peak GROUP BY ALL"
         )
 
-        assert rows(db, "SELECT allocated_bytes FROM memory_peak") == ([(peak,)] if peak else [])
-        assert {name: size for origin, name, size in found if origin == "traced"} == live
-        rest = (peak or 0) - sum(live.values())
-        assert [row for row in found if row[0] != "traced"] == [("before_trace", "", rest)] * bool(
-            rest
-        )
+        assert rows(db, "SELECT allocated_bytes FROM memory_peak") == [(peak,)]
+        assert {name: size for origin, name, size in found if origin == "traced"} == live != {}
+        others = [row for row in found if row[0] != "traced"]
+        assert others == ([("before_trace", "", rest)] if rest else [])
+
+
+@pytest.mark.parametrize("folder", ["checkpoint_two_threads", "compiled"])
+def test_a_recording_without_memory_has_no_peak(reference, folder):
+    db = reference(f"traces/recorded/{folder}")
+
+    assert db.view("op_breakdown").num_rows > 0
+    assert db.view("memory_peak").num_rows == db.view("memory_at_peak").num_rows == 0
 
 
 def test_the_peak_on_a_real_gpu(reference):

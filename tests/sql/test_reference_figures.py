@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.folders import SHARED
 from tests.traces import value
 
-EXPECTED = ROOT.parent / "shared" / "traces" / "expected.json"
+EXPECTED = SHARED / "traces" / "expected.json"
 TRACES = list(json.loads(EXPECTED.read_text())["traces"]) if EXPECTED.exists() else ["absent"]
 
 
@@ -17,4 +17,5 @@ def test_every_figure_is_exact(reference, trace):
     expected = json.loads(EXPECTED.read_text())
     figures = expected["traces"][trace]
 
+    assert figures
     assert {name: value(warehouse, expected["queries"][name]) for name in figures} == figures

@@ -5,10 +5,9 @@ import json
 import pytest
 
 import tracewh
-from tests.traces import call, kernel, op, rows, write_trace
+from tests.traces import H100, call, kernel, op, rows, write_trace
 
 HALF, LONG = "c10::BFloat16", "long int"
-H100 = [{"id": 0, "name": "NVIDIA H100 80GB HBM3", "totalGlobalMem": 85 * 10**9}]
 
 
 def aten(name, *inputs, ts=10, dur=8):
@@ -144,9 +143,8 @@ def test_the_published_figures(reference, trace, gpu, times, rates):
         assert [row[2:] for row in found if row[:2] == key] == [(*counts, ns, rate, gpu)]
 
 
-def test_flops_equal_torchs_on_a_cpu_trace(reference, shared):
-    truth = json.loads((shared / "traces/recorded/truth/transformer.json").read_text())
-    counted = truth["files"]["trace.json.gz"]["key_averages"]
+def test_flops_equal_torchs_on_a_cpu_trace(reference, truth_of):
+    counted = truth_of("transformer")["files"]["trace.json.gz"]["key_averages"]
     query = "SELECT name, shapes, calls, flops, tflops FROM op_roofline"
 
     ours = {}
@@ -189,11 +187,11 @@ def test_nested_ops_count_once_and_the_rest_is_uncovered(warehouse):
     )
 
 
-def test_without_shapes_there_are_no_rows(warehouse):
-    db = warehouse([op("aten::mm", 10, 8), *product()[1:]])
+def test_a_rank_without_shapes_has_no_rows(warehouse):
+    db = warehouse([op("aten::mm", 10, 8), *product()[1:]], product())
 
     for view in ("op_roofline", "roofline_coverage", "shape_breakdown"):
-        assert db.view(view).num_rows == 0
+        assert rows(db, f"SELECT rank FROM {view}") == [(1,)], view
 
 
 def test_the_kernel_tells_tf32_from_fp32(warehouse):

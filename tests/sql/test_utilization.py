@@ -5,13 +5,12 @@ import random
 import pytest
 
 import tracewh
-from tests.traces import annotation, call, kernel, memcpy, op, rows, span, step, value
+from tests.traces import LOADER, annotation, call, kernel, memcpy, op, rows, span, step, value
 
 PARTS = (
     "kernel_ns, memcpy_ns, memset_ns, communication_ns, "
     "runtime_ns, data_loader_ns, cpu_exec_ns, other_ns"
 )
-LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 # An entry of each category, in order of precedence.
 MAKERS = [
     lambda ts, dur: kernel("gemm", ts, dur),

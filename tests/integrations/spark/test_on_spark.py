@@ -238,6 +238,7 @@ def test_a_filter_reads_only_that_ranks_files(spark, views):
         return {scan.selectedPartitions().totalNumberOfFiles() for scan in scans}
 
     names = [name for name in views if not name.startswith("own_")]
+    assert {"gpu_events", *NESTED_JOINS} < set(names)
     with ThreadPoolExecutor(2) as pool:
         for view, files in zip(names, pool.map(files_per_scan, names), strict=True):
             # Spark does not carry a filter to the far side of a join that is itself on a far side.

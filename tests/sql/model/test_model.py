@@ -1,12 +1,11 @@
 import gzip
 import json
-import subprocess
-import sys
 from collections import Counter
 
 import pytest
 
 import tracewh
+from tests.cli_support import cli, output
 from tests.traces import annotation, call, frame, kernel, op, rows, value, write_trace
 
 CHECKPOINTS = ["checkpoint_reentrant", "checkpoint_nonreentrant", "checkpoint_two_threads"]
@@ -21,10 +20,6 @@ PAIRS = """
 """
 
 
-def truth_of(shared, folder):
-    return json.loads((shared / "traces/recorded/truth" / f"{folder}.json").read_text())
-
-
 def numbered(name, ts, dur, number, thread=0, **more):
     return op(name, ts, dur, **{"Sequence number": number, "Fwd thread id": thread}, **more)
 
@@ -35,8 +30,8 @@ def backward(name, ts, number, thread=1, **more):
 
 
 @pytest.mark.parametrize("folder", CHECKPOINTS)
-def test_pairs_and_ops_equal_what_autograd_did(reference, shared, folder):
-    db, truth = reference(f"traces/recorded/{folder}"), truth_of(shared, folder)
+def test_pairs_and_ops_equal_what_autograd_did(reference, truth_of, folder):
+    db, truth = reference(f"traces/recorded/{folder}"), truth_of(folder)
     labels = {path: module["label"] for path, module in truth["modules"].items()}
     counted = {name for m in truth["modules"].values() for ops in m["ops"].values() for name in ops}
     expected = Counter()
@@ -54,6 +49,7 @@ def test_pairs_and_ops_equal_what_autograd_did(reference, shared, folder):
     )
 
     assert Counter(row for row in found if row[2] in counted) == +expected
+    assert truth["pairs"]
     assert [(*pair[:4], pair[4] == "recompute", pair[5]) for pair in rows(db, PAIRS)] == [
         (
             pair["backward"],
@@ -68,11 +64,11 @@ def test_pairs_and_ops_equal_what_autograd_did(reference, shared, folder):
 
 
 @pytest.mark.parametrize(
-    ("folder", "least"),
-    [(f"recorded/{name}", n) for name, n in zip(CHECKPOINTS, (28, 26, 0), strict=True)]
+    ("folder", "links"),
+    [(f"recorded/{name}", n) for name, n in zip(CHECKPOINTS, (28, 26, 28), strict=True)]
     + [("public/a100_ddp", 543)],
 )
-def test_sequence_numbers_never_disagree_with_flows(reference, shared, tmp_path, folder, least):
+def test_sequence_numbers_never_disagree_with_flows(reference, shared, tmp_path, folder, links):
     [source] = (shared / "traces" / folder).glob("*.gz")
     text = gzip.decompress(source.read_bytes()).replace(b'"fwdbwd"', b'"unused"')
     (tmp_path / "trace.json").write_bytes(text)
@@ -80,8 +76,10 @@ def test_sequence_numbers_never_disagree_with_flows(reference, shared, tmp_path,
 
     found = set(rows(tracewh.ingest(tmp_path / "trace.json", tmp_path / "wh"), query))
 
-    assert found <= set(rows(reference(f"traces/{folder}"), query))
-    assert len(found) >= least
+    by_flows = set(rows(reference(f"traces/{folder}"), query))
+    assert by_flows
+    assert found <= by_flows
+    assert len(found) == links
 
 
 @pytest.mark.parametrize(
@@ -161,30 +159,27 @@ def test_a_kernel_leads_to_its_op_module_and_line(warehouse):
 
 
 def test_a_number_on_two_threads_links_to_neither(warehouse):
-    forward = [numbered("aten::mm", 10, 5, 0, tid=tid) for tid in (1, 2)]
+    first, second = (numbered("aten::mm", 10, 5, 0, tid=tid) for tid in (1, 2))
+    on_one_thread = [first, *backward("MmBackward0", 100, 0)]
 
-    db = warehouse([*forward, *backward("MmBackward0", 100, 0)])
+    db = warehouse(on_one_thread, [*on_one_thread, second])
 
-    assert rows(db, "FROM backward_links") == []
-
-
-def tracewh_says(*words):
-    return subprocess.run([sys.executable, "-m", "tracewh", *words], capture_output=True, text=True)
+    assert rows(db, "SELECT rank, forward_id FROM backward_links") == [(0, 0)]
 
 
 def test_without_stacks_modules_are_null_and_show_names_the_option(tmp_path):
     db = tracewh.ingest(write_trace(tmp_path / "t.json", MODEL), tmp_path / "wh", skip_debug=True)
 
     assert rows(db, "SELECT count(module), sum(gpu_self_ns) FROM module_breakdown") == [(0, 34_000)]
-    assert "with_stack=True" in tracewh_says("show", "module_breakdown", "-w", db.path).stderr
+    assert "with_stack=True" in cli("show", "module_breakdown", "-w", db.path).stderr
 
 
 def test_the_tree_command(warehouse):
     db = warehouse([*MODEL, op("aten::linear", 600, 10), op("aten::mm", 601, 2)])
 
-    merged = json.loads(tracewh_says("tree", "--depth", "2", "-f", "json", "-w", db.path).stdout)
-    modules = tracewh_says("tree", "--modules", "-w", db.path).stdout
-    folded = tracewh_says("tree", "--modules", "--folded", "--gpu", "-w", db.path).stdout
+    merged = json.loads(output("tree", "--depth", "2", "-f", "json", "-w", db.path))
+    modules = output("tree", "--modules", "-w", db.path)
+    folded = output("tree", "--modules", "--folded", "--gpu", "-w", db.path)
 
     [mm] = [row for row in merged if row["path"] == "aten::linear > aten::mm"]
     assert (mm["calls"], mm["total_ns"], mm["gpu_total_ns"]) == (2, 32_000, 10_000)

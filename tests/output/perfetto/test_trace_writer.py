@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import tracewh
-from tests.traces import BASE_NS, frame, op, rows, value
+from tests.traces import BASE_NS, flow, frame, op, rows, value
 from tracewh.errors import TracewhError
 from tracewh.output.perfetto import trace_writer
 from tracewh.output.perfetto.trace_writer import RankPart, write_trace
@@ -17,10 +17,6 @@ HALVES = [
     {"ph": "E", "pid": 10, "tid": 10, "ts": 25},
 ]
 NAMED = {"ph": "M", "name": "process_name", "pid": 10, "args": {"name": "python"}}
-
-
-def flow(ph, ts, id):
-    return {"ph": ph, "cat": "ac2g", "name": "ac2g", "pid": 10, "tid": 10, "ts": ts, "id": id}
 
 
 def write(db, file, *parts):
@@ -36,6 +32,7 @@ def entries(file):
 def assert_round_trip(db, folder):
     rank = value(db, "SELECT min(rank) FROM ranks")
     again = tracewh.ingest(write(db, folder / "out.json.gz", RankPart(rank)), folder / "again")
+    assert again.view("events").num_rows > 0
     for table in ("events", "flows", "frames", "args"):
         select = f"SELECT * EXCLUDE (run, rank) FROM {table}"
         before = db.sql(f"{select} WHERE rank = {rank} ORDER BY event_id")
@@ -45,8 +42,8 @@ def assert_round_trip(db, folder):
 
 
 @pytest.mark.parametrize("path", ["transformer", "balanced/rank-1.pt.trace.json.gz"])
-def test_an_example_survives_a_round_trip(examples, tmp_path, path):
-    assert_round_trip(tracewh.ingest(examples / path, tmp_path / "first"), tmp_path)
+def test_an_example_survives_a_round_trip(example, tmp_path, path):
+    assert_round_trip(example(path), tmp_path)
 
 
 @pytest.mark.parametrize("folder", ["ascend", "mtia", "begin_end_pairs", "a100_event_sync"])

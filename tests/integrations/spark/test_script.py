@@ -6,7 +6,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.cli_support import ROOT, cli, error, run
+from tests.cli_support import cli, error, run
+from tests.folders import ROOT
 from tests.traces import kernel
 from tracewh import TracewhError
 from tracewh.integrations.spark.script import script

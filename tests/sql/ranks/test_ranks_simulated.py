@@ -75,8 +75,10 @@ def rows(wh):
 @pytest.mark.parametrize("name", JOBS)
 def test_the_late_ranks_and_their_causes_are_named_and_nobody_else(rows, name):
     job = JOBS[name]
-    blamed = [row for row in rows("stragglers", name) if row["verdict"] in ("straggler", "suspect")]
+    verdicts = rows("stragglers", name)
+    blamed = [row for row in verdicts if row["verdict"] in ("straggler", "suspect")]
 
+    assert [row["rank"] for row in verdicts] == list(job.kept or range(job.ranks))
     assert {row["rank"]: row["cause"] for row in blamed} == {
         rank: fault.name for rank, fault in late(job).items()
     }
@@ -99,6 +101,7 @@ def test_only_the_members_of_a_slow_group_have_a_slow_link(rows, name):
     members = {"slow_data_link": {1, 3, 5, 7}, "slow_tensor_link": {4, 5}}.get(name, set())
     verdicts = rows("stragglers", name)
 
+    assert verdicts
     assert {row["rank"] for row in rows("slow_links", name)} == members
     assert {row["rank"] for row in verdicts if row["verdict"] == "slow_link"} == members
 
@@ -110,7 +113,7 @@ def test_shifting_clocks_changes_no_verdict_and_no_wait(rows, name):
 
     assert any(waits(name).values())
     assert waits(f"{name}_shifted") == waits(name)
-    assert rows("stragglers", f"{name}_shifted") == rows("stragglers", name)
+    assert rows("stragglers", f"{name}_shifted") == rows("stragglers", name) != []
 
 
 @pytest.mark.parametrize(

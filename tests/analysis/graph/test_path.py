@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tracewh
-from tests.analysis.test_critical_path_reference import CASES, assert_tiles
+from tests.critical_paths import WHAT_IF, assert_tiles
 from tests.traces import annotation, call, kernel, memcpy, op, step, write_trace
 
 US = 1000
@@ -56,7 +56,8 @@ def test_invariants_hold_on_any_trace(tmp_path_factory, entries, window):
     path = db.critical_path(annotation=window)
 
     graph = path.to_networkx()
-    assert networkx.dag_longest_path_length(graph) == path.window_ns
+    assert_tiles(path)
+    assert networkx.dag_longest_path_length(graph) == path.window_ns >= 120 * US
     assert [n for n in graph if not graph.in_degree(n)] == [graph.graph["source"]]
     assert [n for n in graph if not graph.out_degree(n)] == [graph.graph["sink"]]
     assert path.what_if({".": 1}).segments() == path.segments()
@@ -143,7 +144,7 @@ def test_a_pair_of_instances_spans_both(warehouse):
 
 
 def test_slack_breakdown_and_ranking(tmp_path):
-    db = tracewh.ingest(CASES / "second_stream.json", tmp_path)
+    db = tracewh.ingest(WHAT_IF / "second_stream.json", tmp_path)
     path = db.critical_path(annotation="ProfilerStep")
 
     slack = {row["name"]: row["slack_ns"] for row in path.slack().to_pylist()}
@@ -157,18 +158,18 @@ def test_slack_breakdown_and_ranking(tmp_path):
     assert db.sql(query, tables={"s": path.segments()})[0][0].as_py() >= 6000 * US
 
 
-def test_the_ranking_equals_trying_every_name(examples, tmp_path):
-    db = tracewh.ingest(examples / "balanced", tmp_path)
-    path = db.critical_path(rank=0, annotation="ProfilerStep", instance=2)
+def test_the_ranking_equals_trying_every_name(example):
+    path = example("balanced").critical_path(rank=0, annotation="ProfilerStep", instance=2)
     names = {n for n in path.slack()["name"].to_pylist() if not n.startswith("ProfilerStep")}
 
     gains = [path.window_ns - path.what_if({f"^{re.escape(n)}$": 0.5}).window_ns for n in names]
 
+    assert sum(gain > 0 for gain in gains) > 4
     assert path.ranking(top=4)["gain_ns"].to_pylist() == sorted(gains, reverse=True)[:4]
 
 
 def test_a_saved_path_needs_no_warehouse(tmp_path):
-    db = tracewh.ingest(CASES / "late_launch.json", tmp_path / "wh")
+    db = tracewh.ingest(WHAT_IF / "late_launch.json", tmp_path / "wh")
     path = db.critical_path(annotation="ProfilerStep").what_if({"first_kernel": 0.9})
     path.save(tmp_path / "path")
     shutil.rmtree(db.path)

@@ -1,18 +1,26 @@
 """The `key_averages` view, against the tables that PyTorch made while recording."""
 
-import json
-
 import pytest
 
-from tests.sql.test_memory import RECORDED, memory
-from tests.traces import call, kernel, op, rows, span, step
+from tests.traces import call, kernel, memory, op, rows, span, step
 
+RECORDED = [
+    "transformer",
+    "checkpoint_reentrant",
+    "checkpoint_nonreentrant",
+    "checkpoint_two_threads",
+    "compiled",
+    "tensorboard_repeat",
+    "ddp_baseline",
+    "ddp_straggler",
+    "odd_names",
+]
 FIGURES = ("count", "self_ns", "total_ns", "self_memory_bytes")
 
 
-@pytest.mark.parametrize("folder", [*RECORDED, "ddp_baseline", "ddp_straggler", "odd_names"])
-def test_every_row_is_pytorchs(reference, shared, folder):
-    truth = json.loads((shared / f"traces/recorded/truth/{folder}.json").read_text())
+@pytest.mark.parametrize("folder", RECORDED)
+def test_every_row_is_pytorchs(reference, truth_of, folder):
+    truth = truth_of(folder)
     for file, tables in truth["files"].items():
         db = reference(f"traces/recorded/{folder}/{file}")
 
@@ -32,7 +40,7 @@ def test_every_row_is_pytorchs(reference, shared, folder):
                 table["altered"] = {
                     figure: sum(row[figure] for row in altered) for figure in FIGURES
                 }
-        assert found == expected
+        assert found == expected != {}
 
 
 def test_only_an_only_child_merges_into_its_namesake(warehouse):

@@ -4,8 +4,7 @@ import re
 import networkx
 import pytest
 
-import tracewh
-from tests.analysis.test_critical_path_reference import assert_tiles, time_in
+from tests.critical_paths import assert_tiles, time_in
 from tests.traces import annotation, call, kernel, rows, step, value
 
 CASES = [
@@ -41,16 +40,19 @@ def test_simulated_runs(reference, shared, case):
         expected["step_ns"] - expected["step_ns_without_cause"],
     )
 
-    blamed = rows(db, "SELECT rank, cause, delay_ns FROM stragglers WHERE is_straggler")
+    verdicts = rows(db, "SELECT rank, verdict, is_straggler, cause, delay_ns FROM stragglers")
     path = db.critical_path(rank="all", annotation="ProfilerStep", instance=4)
 
-    for rank, offset_ns in rows(db, "SELECT rank, offset_ns FROM clock_offsets"):
-        assert abs(offset_ns - expected["clock_offset_ns"][str(rank)]) < 5000
+    offsets = dict(rows(db, "SELECT rank::VARCHAR, offset_ns FROM clock_offsets"))
+    assert offsets == pytest.approx(expected["clock_offset_ns"], abs=5000)
     assert_tiles(path)
     assert path.window_ns == pytest.approx(expected["step_ns"], rel=0.03)
     if culprit is None:
-        assert blamed == []
+        assert sorted(row[:3] for row in verdicts) == [
+            (rank, "on_time", False) for rank in range(4)
+        ]
         return
+    blamed = [(rank, *why) for rank, _, is_straggler, *why in verdicts if is_straggler]
     assert blamed == [(culprit, expected["cause"], pytest.approx(gain_ns, rel=0.05))]
     mended = path.what_if({re.escape(expected["cause"]): 1 / FAULTS[case]}, ranks=[culprit])
     assert mended.window_ns == pytest.approx(expected["step_ns_without_cause"], rel=0.03)
@@ -144,15 +146,20 @@ def test_bytes_and_bandwidth_of_single_ranks(reference, trace, expected):
     assert "one rank" in value(db, "SELECT message FROM stragglers")
 
 
-def test_gloo_ranks_on_a_noisy_machine(reference, examples, tmp_path):
-    slow = tracewh.ingest(examples / "ddp_straggler", tmp_path)
+def test_gloo_ranks_on_a_noisy_machine(example):
+    slow = example("ddp_straggler")
     query = "SELECT rank, cause FROM stragglers WHERE verdict <> 'on_time'"
 
     path = slow.critical_path(rank="all", annotation="ProfilerStep", instance=3)
 
     assert rows(slow, query) == [(2, "load_batch")]
-    assert rows(reference("traces/recorded/ddp_baseline"), query) == []
     assert path.breakdown()["name"][0].as_py() == "load_batch"
+
+
+def test_noise_alone_makes_no_gloo_rank_late(reference):
+    db = reference("traces/recorded/ddp_baseline")
+
+    assert rows(db, "SELECT verdict FROM stragglers") == [("on_time",)] * 4
 
 
 def test_ranks_with_nothing_in_common_say_so(warehouse):

@@ -4,14 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 import tracewh
-from tests.traces import call, frame, kernel, memcpy, op, rows, step
+from tests.traces import call, flow, frame, kernel, memcpy, op, rows, step
 from tracewh.cli.export import export
 from tracewh.errors import TracewhError
-
-
-def flow(ph, ts, id, pid=10, tid=10):
-    return {"ph": ph, "cat": "ac2g", "name": "ac2g", "pid": pid, "tid": tid, "ts": ts, "id": id}
-
 
 # Each step's kernel runs during the next step.
 TRACE = [
@@ -62,6 +57,7 @@ def test_a_rank_named_only_by_its_file_comes_back_the_same(warehouse, tmp_path):
     exported(db, tmp_path, ranks=[1], counters=True)
     again = tracewh.ingest(tmp_path / "out.json", tmp_path / "again", run="job")
     for view in ("steps", "temporal_breakdown", "op_breakdown", "launch_delays"):
+        assert again.view(view).num_rows > 0
         assert again.view(view).equals(db.view(view, rank=1))
 
 
@@ -74,6 +70,7 @@ def test_merged_ranks_are_on_aligned_clocks(reference, tmp_path):
     )
     entries = exported(db, tmp_path, steps=[starts[0][0]], counters=True)
     times = [e["ts"] for e in entries if e.get("cat") == "user_annotation" and "Step#" in e["name"]]
+    assert len(starts) == 4
     assert [round((ts - times[0]) * 1000) for ts in times] == [
         ns - starts[0][1] for _, ns in starts
     ]

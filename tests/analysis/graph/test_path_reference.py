@@ -3,16 +3,15 @@
 import json
 import re
 
-import numpy as np
 import pytest
 
 import tracewh
-from tests.conftest import ROOT
+from tests.critical_paths import WHAT_IF, assert_tiles, time_in
+from tests.folders import SHARED
 from tests.traces import rows
 
-CASES = ROOT / "tests" / "cases" / "what_if"
-ANSWERS = json.loads((CASES / "expected.json").read_text())
-TRACES = ROOT.parent / "shared" / "traces"
+ANSWERS = json.loads((WHAT_IF / "expected.json").read_text())
+TRACES = SHARED / "traces"
 SOURCES = [*TRACES.glob("public/*/*.json.gz"), *TRACES.glob("recorded/*/*.json.gz")]
 FOLDERS = sorted({str(file.parent.relative_to(TRACES)) for file in SOURCES})
 FWD = "[param|pytorch.model.alex_net|0|0|0|measure|forward]"
@@ -21,29 +20,17 @@ CPU, COMMUNICATION = ["cpu_bound"], ["gpu_communication_bound"]
 GPU = ["gpu_compute_bound", *COMMUNICATION]
 
 
-def assert_tiles(path):
-    segments = path.segments()
-    starts, durations = segments["ts_ns"].to_numpy(), segments["dur_ns"].to_numpy()
-    assert (durations > 0).all()
-    edges = np.append(starts, path.start_ns + path.window_ns)
-    assert edges[0] == path.start_ns
-    assert (starts + durations == edges[1:]).all()
-
-
-def time_in(path, classes):
-    return sum(row["dur_ns"] for row in path.summary().to_pylist() if row["bound_by"] in classes)
-
-
 @pytest.mark.parametrize("case", ANSWERS)
 def test_answers_derived_by_hand(tmp_path, case):
     expected = ANSWERS[case]
 
-    path = tracewh.ingest(CASES / case, tmp_path).critical_path(annotation=expected["annotation"])
+    path = tracewh.ingest(WHAT_IF / case, tmp_path).critical_path(annotation=expected["annotation"])
 
     names = set(path.segments()["name"].to_pylist())
     assert path.window_ns == expected["window_ns"]
     assert names >= set(expected["on_path"])
     assert not names & set(expected["off_path"])
+    assert expected["what_if"]
     for question in expected["what_if"]:
         replayed = path.what_if(scale=question["scale"])
         assert abs(replayed.window_ns - question["window_ns"]) <= question["tolerance_ns"]
@@ -97,9 +84,15 @@ def test_segments_tile_every_trace_and_step(reference, folder):
         "SELECT run, rank, count(step) FROM ranks LEFT JOIN steps USING (run, rank) GROUP BY ALL"
     )
 
-    for run, rank, steps in rows(db, counts):
+    ranks = rows(db, counts)
+
+    assert ranks
+    for run, rank, steps in ranks:
         whole = db.critical_path(run, rank)
+        assert whole.window_ns > 0
         assert_tiles(whole)
         assert whole.what_if({"": 1}).segments() == whole.segments()
         for instance in range(steps):
-            assert_tiles(db.critical_path(run, rank, "ProfilerStep#", instance))
+            path = db.critical_path(run, rank, "ProfilerStep#", instance)
+            assert path.window_ns > 0
+            assert_tiles(path)
