@@ -8,10 +8,6 @@ from pathlib import Path
 
 def spy():
     """In a worker: note each task in $SPY, and meet the fate that a file there names."""
-    from tracewh.cli.process import tune_process
-
-    # Ahead of the imports, as without this hook.
-    tune_process()
     import pyarrow as pa
     import ray
 

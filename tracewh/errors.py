@@ -16,6 +16,14 @@ class NotATrace(BadTrace):
     """A file is something other than a trace, so it is merely skipped when found in a folder."""
 
 
+class StoreError(TracewhError):
+    """An object store failed a request. It is no OSError, which readers take for a damaged file."""
+
+
+class Denied(StoreError):
+    """The credentials are good, but not for this."""
+
+
 def missing_extra(what: str, module: str | None, extra: str) -> TracewhError:
     # Not by the name tracewh, which on PyPI would be somebody else's package.
     return TracewhError(

@@ -11,8 +11,8 @@ from tracewh.errors import TracewhError
 from tracewh.query.library import Library
 from tracewh.query.materialize.update import materialize
 from tracewh.query.session import Session
-from tracewh.storage.layout import committed
 from tracewh.storage.schema import DATA_TABLES
+from tracewh.storage.store import store_of
 
 
 def read(db, view):
@@ -98,7 +98,13 @@ def test_tasks_can_run_elsewhere(db):
         function, tasks = pickle.loads(pickle.dumps((function, tasks)))
         return pickle.loads(pickle.dumps([function(task) for task in tasks]))
 
-    materialize(Session(db.path), committed(db.path), ["op_breakdown"], elsewhere, ranks_at_once=1)
+    materialize(
+        Session(db.path),
+        store_of(db.path).committed(),
+        ["op_breakdown"],
+        elsewhere,
+        ranks_at_once=1,
+    )
     assert read(db, "op_breakdown")["name"].to_list() == ["a", "b"]
 
 
@@ -119,7 +125,7 @@ def test_views_across_ranks_open_no_events_or_args(examples, tmp_path):
         assert bool(hidden) == (set(tasks[0].views) == set(across))
         return results
 
-    table = materialize(db._session, committed(db.path), across, without_the_tables, 2)
+    table = materialize(db._session, store_of(db.path).committed(), across, without_the_tables, 2)
 
     assert sizes == [2, 2, 4]
     assert table["view"].to_pylist() == across

@@ -33,8 +33,8 @@ def put(tmp_path):
 
 def setting(monkeypatch, **seconds):
     for name, value in seconds.items():
-        module = "leftovers" if name == "ABANDONED_S" else "lease"
-        monkeypatch.setattr(f"tracewh.storage.s3.{module}.{name}", value)
+        module = "bucket" if name == "ABANDONED_S" else "s3.lease"
+        monkeypatch.setattr(f"tracewh.storage.{module}.{name}", value)
 
 
 def whole_files(url):

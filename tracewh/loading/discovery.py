@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tracewh.errors import BadTrace, TracewhError
+from tracewh.errors import BadTrace, Denied, TracewhError
 from tracewh.formats.content import digest_of
 from tracewh.loading import file_names, objects
 from tracewh.storage import layout
 from tracewh.storage.s3 import address
-from tracewh.storage.s3.address import Denied, S3Path
+from tracewh.storage.s3.address import S3Path
 
 Given = str | os.PathLike[str] | S3Path
 _PEEK_BYTES = 1 << 16

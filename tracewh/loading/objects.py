@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from tracewh.errors import TracewhError
+from tracewh.errors import Denied, StoreError, TracewhError
 from tracewh.loading import file_names
 from tracewh.storage import layout
 from tracewh.storage.s3 import patterns
-from tracewh.storage.s3.address import Denied, S3Path, StoreError
+from tracewh.storage.s3.address import S3Path
 
 # An object, its size and ETag, and whether it was named rather than found.
 Found = tuple[S3Path, tuple[int, str], bool]

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from tracewh.errors import TracewhError
+from tracewh.errors import StoreError, TracewhError
 from tracewh.query import messages, tables
 from tracewh.query.library import Library, SqlFile, words
 from tracewh.storage import layout
-from tracewh.storage.s3.address import StoreError
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store, store_of
 

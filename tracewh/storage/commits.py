@@ -1,22 +1,239 @@
-"""Change a folder so that, wherever the writer stops, each rank is whole or absent.
+"""Read and change a warehouse so that, wherever a writer stops, each rank is whole or absent.
 
-Changes are made under the commit lock. So a data file that no commit names is always a leftover.
+A rank's data files are put in place first, and its commit, which names them, last. That is written
+once, here, over what a store provides: the abstract methods, which list, put and delete. Names are
+relative to the root.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from itertools import compress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from tracewh.errors import TracewhError
+from tracewh.errors import StoreError, TracewhError
 from tracewh.storage import layout
 from tracewh.storage.layout import RankKey, Root
-from tracewh.storage.schema import DATA_TABLES, TABLES
-from tracewh.storage.staging import commit_lock, remove_abandoned
+from tracewh.storage.schema import DATA_TABLES
+
+if TYPE_CHECKING:
+    import duckdb
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 # Exists while the tables may hold files that no commit names. It is empty, so that a run can be
 # dropped from a full disk.
 CHANGING = ".changing"
+
+
+class Scratch(NamedTuple):
+    """A writer's own space, which cleaning up spares for as long as the writer lives."""
+
+    # On this machine.
+    folder: Path
+    # Inside the warehouse, where any machine can leave files for this writer to commit.
+    outbox: Root
+
+
+class Ready(NamedTuple):
+    """A rank to commit."""
+
+    # Its data files, in an outbox. The folder's name is their ingest id.
+    folder: Root
+    # Its row of `ranks`, in the writer's scratch folder.
+    commit: Path
+
+
+class Stat(NamedTuple):
+    size: int = 0
+    # It changes whenever the file does, and is empty if there is no file.
+    stamp: str = ""
+
+
+class Store(ABC):
+    root: Root
+
+    @abstractmethod
+    def committed(self, run: str | None = None, rank: int | None = None) -> list[RankKey]: ...
+
+    @abstractmethod
+    def stored_ids(self, table: str, keys: Collection[RankKey] | None) -> dict[RankKey, list[str]]:
+        """List the ingest ids of a table's files, committed or not, for these ranks or for all."""
+
+    @abstractmethod
+    def names_in(self, folder: str) -> list[str]: ...
+
+    @abstractmethod
+    def has_folder(self, folder: str) -> bool: ...
+
+    @abstractmethod
+    def stats(self, folder: str, start: str = "") -> Callable[[str], Stat]:
+        """Give a way to look up the files under the folder whose names start so."""
+
+    @abstractmethod
+    def own_sql(self) -> Iterator[tuple[Root, bytes]]: ...
+
+    @abstractmethod
+    def staging(self) -> AbstractContextManager[Scratch]: ...
+
+    @abstractmethod
+    def is_open(self) -> bool:
+        """On the store of an outbox: whether it is there, as this machine sees things."""
+
+    @abstractmethod
+    def filling(self, name: str = "") -> AbstractContextManager[Path]:
+        """On the store of an outbox: give a local folder, whose files end up under `name`."""
+
+    @abstractmethod
+    def locked(self) -> AbstractContextManager["Writer"]:
+        """Exclude other writers, to change anything but the tables."""
+
+    @abstractmethod
+    def changing(self) -> AbstractContextManager["Writer"]:
+        """Exclude other writers, to commit and drop. If that stops short, the next tidies up."""
+
+    @abstractmethod
+    def clear_leftovers(self) -> None:
+        """Remove what dead writers left behind."""
+
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Map in the way that suits the store."""
+        return list(map(function, items))
+
+    def attach(self, database: "duckdb.DuckDBPyConnection") -> None:  # noqa: B027
+        """Let the database read the warehouse's files."""
+
+    def fetch_commits(self) -> bool:
+        """Prepare for reading all of `ranks`. Return false if it is certain to be empty."""
+        return self.has_folder("ranks")
+
+    def snapshot(self, run: str | None = None, rank: int | None = None) -> dict[RankKey, str]:
+        """Return the ingest id of each committed rank."""
+        return self._named_ids(self.committed(run, rank))
+
+    def _named_ids(self, keys: list[RankKey]) -> dict[RankKey, str]:
+        # A commit's files exist, so a lone file is the one that it names: no need to open it.
+        stored = self.stored_ids("events", keys)
+        ids = {key: stored[key][0] if len(stored.get(key, ())) == 1 else "" for key in keys}
+        unsure = [key for key in keys if not ids[key]]
+        ids.update(zip(unsure, self.each(self._read_id, unsure), strict=True))
+        return {key: ingest_id for key, ingest_id in ids.items() if ingest_id}
+
+    def _read_id(self, key: RankKey) -> str:
+        """Return the ingest id that the rank's commit names now, or '' if it has none."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        path = self.root / key.commit
+        try:
+            file = pq.ParquetFile(pa.BufferReader(path.read_bytes()))
+            return str(file.read(["ingest_id"], use_threads=False)[0][0].as_py())
+        except FileNotFoundError:
+            return ""
+        except (pa.ArrowException, IndexError) as error:
+            raise TracewhError(f"{path} is damaged. Restore it, or drop the run.") from error
+
+    def event_bytes(self, snapshot: dict[RankKey, str]) -> dict[RankKey, int]:
+        """Return the size of each rank's events, less those that have gone since."""
+        stat = self.stats("", f"events/{layout.common_start(snapshot)}")
+        found = {key: stat(key.data_file("events", id_)) for key, id_ in snapshot.items()}
+        return {key: file.size for key, file in found.items() if file.stamp}
+
+    def stamps(self, folder: str) -> Callable[[str], str]:
+        stat = self.stats(folder)
+        return lambda name: stat(name).stamp
+
+    def has_files(self, run: str) -> bool:
+        """Whether anything of the run is left in the tables, committed or not."""
+        folder = layout.run_folder(run)
+        return any(self.has_folder(f"{table}/{folder}") for table in ("ranks", *DATA_TABLES))
+
+    def data_files(self, keys: Collection[RankKey] | None) -> dict[RankKey, dict[str, str]]:
+        """Return the name and ingest id of each data file of these ranks, or of all."""
+        files: dict[RankKey, dict[str, str]] = defaultdict(dict)
+        listings = self.each(lambda table: self.stored_ids(table, keys), DATA_TABLES)
+        for table, stored in zip(DATA_TABLES, listings, strict=True):
+            for key, ids in stored.items():
+                files[key] |= {key.data_file(table, id_): id_ for id_ in ids}
+        return files
+
+    def uncommitted(self, files: dict[RankKey, dict[str, str]]) -> dict[str, str]:
+        """Return those of the data files that no commit names."""
+        committed = set(self.committed())
+
+        def of_rank(key: RankKey) -> dict[str, str]:
+            try:
+                named = self._read_id(key) if key in committed else ""
+            except StoreError:
+                raise
+            except TracewhError:
+                # With a damaged commit, nobody can tell which files are left over.
+                return {}
+            return {name: id_ for name, id_ in files[key].items() if id_ != named}
+
+        keys = [key for key in files if key not in committed or len({*files[key].values()}) > 1]
+        return {name: id_ for left in self.each(of_rank, keys) for name, id_ in left.items()}
+
+
+class Writer(ABC):
+    """The changes that need other writers excluded."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @abstractmethod
+    def move(self, staged: Root, name: str) -> str:
+        """Put a file from the outbox under this name, and return its stamp."""
+
+    @abstractmethod
+    def put_if_unchanged(self, file: Path, name: str) -> None:
+        """Put a scratch file under a name that is absent, or as this writer first saw it."""
+
+    @abstractmethod
+    def remove_if_unchanged(self, name: str) -> bool:
+        """Remove a commit that is as this writer first saw it. Return false if it saw none."""
+
+    @abstractmethod
+    def write(self, name: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def remove(self, names: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def remove_folders(self, folders: Sequence[str]) -> None: ...
+
+    def initialise(self, scratch: Scratch) -> None:
+        """Make the root a warehouse, if it is none yet."""
+        if not layout.is_warehouse(self._store.root):
+            marker = scratch.folder / layout.MARKER
+            marker.write_text(layout.MARKER_TEXT)
+            sync(marker)
+            self.put_if_unchanged(marker, layout.MARKER)
+
+    def commit(self, ranks: Mapping[RankKey, Ready]) -> None:
+        def commit(key: RankKey) -> None:
+            folder = ranks[key].folder
+            for table in DATA_TABLES:
+                self.move(folder / f"{table}.parquet", key.data_file(table, folder.name))
+            self.put_if_unchanged(ranks[key].commit, key.commit)
+            self.remove(list(outdated[key]))
+
+        # Whoever wrote one of these planned before this change, so its commit would be refused.
+        outdated = self._store.data_files(ranks)
+        self._store.each(commit, ranks)
+
+    def drop(self, keys: Collection[RankKey]) -> None:
+        outdated = self._store.data_files(keys)
+        gone = self._store.each(lambda key: self.remove_if_unchanged(key.commit), keys)
+        self.remove([name for key in compress(keys, gone) for name in outdated[key]])
+
+    def publish(self, staged: Mapping[str, Root]) -> list[str]:
+        """Put files from the outbox under these names, and return their stamps."""
+        return self._store.each(lambda name: self.move(staged[name], name), staged)
 
 
 def sync(path: str | Path) -> None:
@@ -37,88 +254,3 @@ def write_errors(root: Root) -> Iterator[None]:
             f"Cannot write to {root}: {cause}. What it held is intact; "
             "mend that and run the same command again."
         ) from error
-
-
-def initialise(root: Path, scratch: Path) -> None:
-    if not layout.is_warehouse(root):
-        marker = scratch / layout.MARKER
-        marker.write_text(layout.MARKER_TEXT)
-        sync(marker)
-        os.replace(marker, root / layout.MARKER)
-        sync(root)
-
-
-@contextmanager
-def changing(root: Path) -> Iterator[None]:
-    """Hold the lock for commits and drops. If they do not finish, the next writer tidies up."""
-    with commit_lock(root):
-        _sweep(root)
-        (root / CHANGING).touch()
-        sync(root)
-        try:
-            yield
-        except BaseException:
-            with suppress(OSError):
-                _sweep(root)
-            raise
-        (root / CHANGING).unlink()
-
-
-def commit(root: Path, key: RankKey, staged: Path, row: Path) -> None:
-    """Publish the synced files in the folder `staged`, whose name is their ingest id."""
-    for table in DATA_TABLES:
-        _publish(staged / f"{table}.parquet", Path(layout.data_path(root, table, key, staged.name)))
-    _publish(row, Path(layout.commit_path(root, key)))
-    _remove_uncommitted(root, key)
-
-
-def drop(root: Path, key: RankKey) -> None:
-    path = Path(layout.commit_path(root, key))
-    path.unlink(missing_ok=True)
-    sync(path.parent)
-    _remove_uncommitted(root, key)
-
-
-def _publish(source: Path, target: Path) -> None:
-    created = [folder for folder in target.parents[:3] if not folder.exists()]
-    target.parent.mkdir(parents=True, exist_ok=True)
-    os.replace(source, target)
-    # After a power cut, a commit must not outlive the names of its files.
-    for folder in (target, *created):
-        sync(folder.parent)
-
-
-def _remove_uncommitted(root: Path, key: RankKey) -> None:
-    ingest_id = layout.committed_id(root, key)
-    for table in TABLES:
-        folder = root / table / key.folder
-        if table != "ranks":
-            for name in layout.names_in(folder):
-                if name.endswith(".parquet") and name != f"{ingest_id}.parquet":
-                    (folder / name).unlink()
-        if ingest_id is None:
-            for empty in (folder, folder.parent):
-                with suppress(OSError):
-                    empty.rmdir()
-
-
-def clear_leftovers(root: Path) -> None:
-    """Remove what dead writers left behind."""
-    remove_abandoned(root)
-    if (root / CHANGING).exists():
-        with commit_lock(root):
-            _sweep(root)
-
-
-def _sweep(root: Path) -> None:
-    if not (root / CHANGING).exists():
-        return
-    for key in {key for table in TABLES for key in layout.partitions(root, table)}:
-        # With a damaged commit, nobody can tell which files are left over.
-        with suppress(TracewhError):
-            _remove_uncommitted(root, key)
-    for table in TABLES:
-        for run_folder in layout.names_in(root / table):
-            with suppress(OSError):
-                (root / table / run_folder).rmdir()
-    (root / CHANGING).unlink()

@@ -1,61 +1,59 @@
-"""A warehouse in a folder: files appear by rename, and writers take turns by flock."""
+"""A warehouse in a folder: files appear by rename, and writers take turns by flock.
+
+Changes are made under the lock. So a data file that no commit names is always a leftover.
+"""
 
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from tracewh.errors import TracewhError
-from tracewh.storage import commits, layout
+from tracewh.storage import atomic, layout
+from tracewh.storage.commits import CHANGING, Scratch, Stat, Store, Writer, sync
 from tracewh.storage.layout import RankKey, Root
 from tracewh.storage.schema import TABLES
-from tracewh.storage.staging import Staging, commit_lock
-from tracewh.storage.store import Ready, Scratch
-
-if TYPE_CHECKING:
-    import duckdb
+from tracewh.storage.staging import Staging, commit_lock, remove_abandoned
 
 
-class Disk:
+class Disk(Store):
+    root: Path
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    def _partitions(self, table: str, run: str | None = None) -> Iterator[RankKey]:
+        """Yield the ranks that have a folder in this table, committed or not."""
+        for folder in self.names_in(table) if run is None else [layout.run_folder(run)]:
+            name = unquote(folder.removeprefix("run="))
+            if folder == layout.run_folder(name):
+                for entry in self.names_in(f"{table}/{folder}"):
+                    if entry.startswith("rank=") and entry[5:].isdecimal():
+                        yield RankKey(name, int(entry[5:]))
+
     def committed(self, run: str | None = None, rank: int | None = None) -> list[RankKey]:
-        return layout.committed(self.root, run, rank)
+        keys = (key for key in self._partitions("ranks", run) if rank in (None, key.rank))
+        return sorted(key for key in keys if os.path.exists(layout.commit_path(self.root, key)))
 
-    def snapshot(self, run: str | None = None, rank: int | None = None) -> dict[RankKey, str]:
-        return layout.snapshot(self.root, run, rank)
+    def stored_ids(self, table: str, keys: Collection[RankKey] | None) -> dict[RankKey, list[str]]:
+        return {
+            key: [n[:-8] for n in self.names_in(f"{table}/{key.folder}") if n.endswith(".parquet")]
+            for key in (self._partitions(table) if keys is None else keys)
+        }
 
-    def event_bytes(self, snapshot: dict[RankKey, str]) -> dict[RankKey, int]:
-        sizes = {}
-        for key, ingest_id in snapshot.items():
-            with suppress(FileNotFoundError):
-                sizes[key] = os.path.getsize(layout.data_path(self.root, "events", key, ingest_id))
-        return sizes
+    def names_in(self, folder: str) -> list[str]:
+        return layout.names_in(f"{self.root}/{folder}")
 
-    def has_files(self, run: str) -> bool:
-        return any(os.path.exists(self.root / table / layout.run_folder(run)) for table in TABLES)
+    def has_folder(self, folder: str) -> bool:
+        return os.path.isdir(self.root / folder)
 
-    def fetch_commits(self) -> bool:
-        return (self.root / "ranks").is_dir()
+    def stats(self, folder: str, start: str = "") -> Callable[[str], Stat]:
+        return lambda name: _stat(f"{self.root}/{folder}/{name}")
 
     def own_sql(self) -> Iterator[tuple[Path, bytes]]:
         return sql_files(self.root / layout.USER_SQL)
-
-    def names_in(self, folder: str) -> list[str]:
-        return layout.names_in(self.root / folder)
-
-    def stamps(self, folder: str) -> Callable[[str], str]:
-        return lambda name: _stamp(f"{self.root}/{folder}/{name}")
-
-    def attach(self, database: "duckdb.DuckDBPyConnection") -> None:
-        pass
-
-    def clear_leftovers(self) -> None:
-        if os.access(self.root, os.W_OK):
-            commits.clear_leftovers(self.root)
 
     @contextmanager
     def staging(self) -> Iterator[Scratch]:
@@ -73,43 +71,78 @@ class Disk:
         yield self.root / name
 
     @contextmanager
-    def locked(self) -> Iterator["DiskWriter"]:
+    def locked(self) -> Iterator[Writer]:
         with commit_lock(self.root):
-            yield DiskWriter(self.root)
+            yield _DiskWriter(self)
 
     @contextmanager
-    def changing(self) -> Iterator["DiskWriter"]:
-        with commits.changing(self.root):
-            yield DiskWriter(self.root)
+    def changing(self) -> Iterator[Writer]:
+        with self.locked() as writer:
+            self._sweep(writer)
+            (self.root / CHANGING).touch()
+            sync(self.root)
+            try:
+                yield writer
+            except BaseException:
+                with suppress(OSError):
+                    self._sweep(writer)
+                raise
+            (self.root / CHANGING).unlink()
+
+    def clear_leftovers(self) -> None:
+        if os.access(self.root, os.W_OK):
+            remove_abandoned(self.root)
+            if (self.root / CHANGING).exists():
+                with self.locked() as writer:
+                    self._sweep(writer)
+
+    def _sweep(self, writer: Writer) -> None:
+        if (self.root / CHANGING).exists():
+            writer.remove(list(self.uncommitted(self.data_files(None))))
+            for table in TABLES:
+                for pattern in ("run=*/rank=*", "run=*"):
+                    for folder in (self.root / table).glob(pattern):
+                        with suppress(OSError):
+                            folder.rmdir()
+            (self.root / CHANGING).unlink()
 
 
-class DiskWriter:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+class _DiskWriter(Writer):
+    """Under the lock nothing changes, so every condition holds."""
 
-    def initialise(self, scratch: Scratch) -> None:
-        commits.initialise(self._root, scratch.folder)
+    def __init__(self, disk: Disk) -> None:
+        super().__init__(disk)
+        self._root = disk.root
+        self._unsynced: set[Path] = set()
 
-    def commit(self, ranks: Mapping[RankKey, Ready]) -> None:
-        for key, ready in ranks.items():
-            commits.commit(self._root, key, Path(str(ready.folder)), ready.commit)
+    def move(self, staged: Root, name: str) -> str:
+        target = self._root / name
+        created = [folder for folder in target.parents[:3] if not folder.exists()]
+        target.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(str(staged), target)
+        self._unsynced |= {path.parent for path in (target, *created)}
+        return _stat(str(target)).stamp
 
-    def drop(self, keys: Collection[RankKey]) -> None:
-        for key in keys:
-            commits.drop(self._root, key)
+    def put_if_unchanged(self, file: Path, name: str) -> None:
+        # After a power cut, a commit must not outlive the names of its files.
+        self._sync_folders()
+        self.move(file, name)
+        self._sync_folders()
 
-    def publish(self, staged: Mapping[str, Root]) -> list[str]:
-        for name, file in staged.items():
-            (self._root / name).parent.mkdir(parents=True, exist_ok=True)
-            os.replace(str(file), self._root / name)
-        return [_stamp(f"{self._root}/{name}") for name in staged]
+    def _sync_folders(self) -> None:
+        while self._unsynced:
+            sync(self._unsynced.pop())
+
+    def remove_if_unchanged(self, name: str) -> bool:
+        (self._root / name).unlink(missing_ok=True)
+        sync((self._root / name).parent)
+        self._remove_empty_parents(name)
+        return True
 
     def write(self, name: str, data: bytes) -> None:
-        path = self._root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(".draft")
-        draft.write_bytes(data)
-        draft.replace(path)
+        (self._root / name).parent.mkdir(parents=True, exist_ok=True)
+        with atomic.replacing(self._root / name) as file:
+            file.write(data)
 
     def remove(self, names: Sequence[str]) -> None:
         for name in names:
@@ -129,17 +162,16 @@ class DiskWriter:
 
 
 def sql_files(folder: Path) -> Iterator[tuple[Path, bytes]]:
-    for path in sorted(folder.rglob("*.sql")):
-        if not path.name.startswith("."):
-            try:
-                yield path, path.read_bytes()
-            except OSError as error:
-                raise TracewhError(f"{path} cannot be read: {error.strerror}.") from error
+    for path in sorted(path for path in folder.rglob("*") if layout.is_sql_file(path.name)):
+        try:
+            yield path, path.read_bytes()
+        except OSError as error:
+            raise TracewhError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def _stamp(path: str) -> str:
+def _stat(path: str) -> Stat:
     try:
         stat = os.stat(path)
     except OSError:
-        return ""
-    return f"{stat.st_size} {stat.st_mtime_ns}"
+        return Stat()
+    return Stat(stat.st_size, f"{stat.st_size} {stat.st_mtime_ns}")

@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from tracewh.errors import TracewhError
 from tracewh.storage.s3 import address
@@ -30,6 +30,13 @@ class RankKey(NamedTuple):
     @property
     def folder(self) -> str:
         return f"{run_folder(self.run)}/rank={self.rank}"
+
+    @property
+    def commit(self) -> str:
+        return f"ranks/{self.folder}/{COMMIT}"
+
+    def data_file(self, table: str, ingest_id: str) -> str:
+        return f"{table}/{self.folder}/{ingest_id}.parquet"
 
 
 def run_folder(run: str) -> str:
@@ -100,59 +107,13 @@ def names_in(folder: str | Path) -> list[str]:
         return []
 
 
-def partitions(root: Path, table: str, run: str | None = None) -> Iterator[RankKey]:
-    """Yield the ranks that have a folder in this table, committed or not."""
-    for folder in names_in(root / table) if run is None else [run_folder(run)]:
-        name = unquote(folder.removeprefix("run="))
-        if folder == run_folder(name):
-            for entry in names_in(root / table / folder):
-                if entry.startswith("rank=") and entry[5:].isdecimal():
-                    yield RankKey(name, int(entry[5:]))
+def is_sql_file(name: str) -> bool:
+    return name.lower().endswith(".sql") and not name.startswith(".")
 
 
 def commit_path(root: Root, key: RankKey) -> str:
-    return f"{root}/ranks/{key.folder}/{COMMIT}"
+    return f"{root}/{key.commit}"
 
 
 def data_path(root: Root, table: str, key: RankKey, ingest_id: str) -> str:
-    return f"{root}/{table}/{key.folder}/{ingest_id}.parquet"
-
-
-def committed(root: Path, run: str | None = None, rank: int | None = None) -> list[RankKey]:
-    keys = (key for key in partitions(root, "ranks", run) if rank in (None, key.rank))
-    return sorted(key for key in keys if os.path.exists(commit_path(root, key)))
-
-
-def committed_id(root: Path, key: RankKey) -> str | None:
-    """Return the ingest id that the rank's commit names, if it has one."""
-    path = commit_path(root, key)
-    try:
-        with open(path, "rb") as file:
-            return id_in(file.read(), path)
-    except FileNotFoundError:
-        return None
-
-
-def id_in(commit: bytes, path: object) -> str:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(pa.BufferReader(commit))
-        return str(file.read(["ingest_id"], use_threads=False)[0][0].as_py())
-    except (pa.ArrowException, IndexError) as error:
-        raise TracewhError(f"{path} is damaged. Restore it, or drop the run.") from error
-
-
-def snapshot(root: Path, run: str | None = None, rank: int | None = None) -> dict[RankKey, str]:
-    """Return the ingest id of each committed rank."""
-    ids = {}
-    for key in committed(root, run, rank):
-        # A commit's files exist, so a lone file is the one that it names: no need to open it.
-        files = names_in(f"{root}/events/{key.folder}")
-        ingest_id = (
-            files[0].removesuffix(".parquet") if len(files) == 1 else committed_id(root, key)
-        )
-        if ingest_id:
-            ids[key] = ingest_id
-    return ids
+    return f"{root}/{key.data_file(table, ingest_id)}"

@@ -47,8 +47,7 @@ class Cluster:
         self._local_cores, self._cores_a_file = local_cores, cores_a_file
         self._held = ExitStack()
         given = None if address is True else str(address)
-        self._is_ours = not self._ray.is_initialized()
-        if self._is_ours:
+        if not self._ray.is_initialized():
             self._address = connection.find(given)
         else:
             self._address = self._ray.get_runtime_context().gcs_address
@@ -119,7 +118,7 @@ class Cluster:
                 for index, call in islice(waiting, max(most - len(running), 0)):
                     # Ray would wait for ever for a node that is large enough.
                     cores = max(min(call.cores, max(nodes)), 1)
-                    payload = pickle.dumps((*call[:3], cores, self._is_ours))
+                    payload = pickle.dumps((*call[:3], cores))
                     task = remote.options(num_cpus=cores, name=f"tracewh {call.function.__name__}")
                     running[task.remote(build, payload)] = index, call
                 if not running:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tracewh import __version__
-from tracewh.errors import BadTrace, TracewhError
+from tracewh.errors import BadTrace, Denied, TracewhError
 from tracewh.formats.trace import READER_VERSION
 from tracewh.loading.discovery import Source
 from tracewh.loading.workers import Workers
 from tracewh.query.library import Library
 from tracewh.storage.layout import Root
-from tracewh.storage.s3.address import Denied, S3Path
+from tracewh.storage.s3.address import S3Path
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import store_of
 
@@ -46,9 +46,7 @@ def build() -> str:
 
 def run(payload: bytes) -> tuple[str, bytes]:
     """Return the rest of a sentence on what is wrong with this worker, or else the result."""
-    function, args, outbox, cores, is_ours = pickle.loads(payload)
-    if is_ours:
-        _tune_process()
+    function, args, outbox, cores = pickle.loads(payload)
     import pyarrow as pa
 
     before = pa.cpu_count()
@@ -68,15 +66,6 @@ def run(payload: bytes) -> tuple[str, bytes]:
         return f"cannot write to {outbox.parent}: {cause}. Mend that and try again.", b""
     finally:
         pa.set_cpu_count(before)
-
-
-@cache
-def _tune_process() -> None:
-    """Under our own connection a worker runs only our tasks, so it is as good as a command."""
-    from tracewh.cli import process
-
-    process.tune_process()
-    process.keep_freed_memory()
 
 
 def look(source: Source) -> Version:

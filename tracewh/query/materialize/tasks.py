@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tracewh.errors import TracewhError
+from tracewh.errors import StoreError, TracewhError
 from tracewh.query.library import Library
 from tracewh.query.materialize import analyses
 from tracewh.query.materialize.analyses import PARTIAL, WHOLE
@@ -13,7 +13,6 @@ from tracewh.query.materialize.plain_types import plain
 from tracewh.query.session import Session
 from tracewh.query.tables import identifier
 from tracewh.storage.layout import RankKey, Root
-from tracewh.storage.s3.address import StoreError
 from tracewh.storage.staging import new_id
 from tracewh.storage.store import store_of
 

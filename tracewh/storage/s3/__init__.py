@@ -1,1 +1,1 @@
-"""Warehouses and traces in an S3 object store. Only `client` imports boto3."""
+"""Talk to an S3 object store, for warehouses and traces alike. Only `client` imports boto3."""

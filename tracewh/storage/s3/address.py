@@ -15,14 +15,6 @@ if TYPE_CHECKING:
 _SCHEME = re.compile(r"s3://?", re.IGNORECASE)
 
 
-class StoreError(TracewhError):
-    """The store did not do as asked. It is no OSError, which readers take for a damaged file."""
-
-
-class Denied(StoreError):
-    """The credentials are good, but not for this."""
-
-
 @dataclass(frozen=True)
 class S3Path:
     """The little of pathlib.Path that tracewh needs. It is no PathLike, to keep it off the disk."""

@@ -4,8 +4,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Hashable
 
-from tracewh.storage.s3.address import S3Path
-
 _MOST_BYTES = 256 << 20
 
 
@@ -14,10 +12,10 @@ class Cache:
 
     def __init__(self) -> None:
         # Of each commit: its ETag at the last listing, and the ingest id that an ETag stands for.
-        self.listed: dict[S3Path, str] = {}
-        self.ingest_ids: dict[tuple[S3Path, str], str] = {}
+        self.listed: dict[Hashable, str] = {}
+        self.ingest_ids: dict[tuple[Hashable, str], str] = {}
         # Of each data file that was opened.
-        self.sizes: dict[S3Path, int] = {}
+        self.sizes: dict[Hashable, int] = {}
         self._bytes: OrderedDict[Hashable, bytes] = OrderedDict()
         self._total = 0
         self._lock = threading.Lock()

@@ -11,11 +11,10 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import urlsplit
 
-from tracewh.errors import missing_extra
-from tracewh.storage.s3.address import Denied, S3Path, StoreError
+from tracewh.errors import Denied, StoreError, missing_extra
 from tracewh.storage.s3.cache import Cache
 
 _missing: str | None = None
@@ -44,6 +43,17 @@ _MEND_CREDENTIALS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE
 
 class Conflict(StoreError):
     """The condition of a request did not hold."""
+
+
+class Address(Protocol):
+    """An S3Path, as a request needs it."""
+
+    @property
+    def bucket(self) -> str: ...
+    @property
+    def key(self) -> str: ...
+    @property
+    def prefix(self) -> str: ...
 
 
 class Entry(NamedTuple):
@@ -100,7 +110,7 @@ class Client:
             raise caught_exception
 
     @contextmanager
-    def _errors(self, verb: str, path: S3Path) -> Iterator[None]:
+    def _errors(self, verb: str, path: Address) -> Iterator[None]:
         start = f"Cannot {verb} {path}:"
         try:
             yield
@@ -126,7 +136,7 @@ class Client:
         except (exceptions.BotoCoreError, boto3.exceptions.Boto3Error) as error:
             raise StoreError(f"{start} {_line(error)}.") from error
 
-    def _refusal(self, error: Any, verb: str, path: S3Path) -> Exception:
+    def _refusal(self, error: Any, verb: str, path: Address) -> Exception:
         start = f"Cannot {verb} {path}:"
         code, status = _code(error), error.response["ResponseMetadata"].get("HTTPStatusCode")
         if code == "NoSuchBucket":
@@ -148,13 +158,13 @@ class Client:
         message = _line(error.response.get("Error", {}).get("Message", ""))[:200]
         return StoreError(f"{start} the store at {self.endpoint} answers {code}: {message}.")
 
-    def _pages(self, folder: S3Path, start: str, **options: str) -> Iterator[Any]:
+    def _pages(self, folder: Address, start: str, **options: str) -> Iterator[Any]:
         with self._errors("list", folder):
             yield from self.s3.get_paginator("list_objects_v2").paginate(
                 Bucket=folder.bucket, Prefix=folder.prefix + start, **options
             )
 
-    def under(self, folder: S3Path, start: str = "") -> dict[str, Entry]:
+    def under(self, folder: Address, start: str = "") -> dict[str, Entry]:
         """List objects at any depth, by their keys less the folder's, that start with `start`."""
         found, skip = {}, len(folder.prefix)
         for page in self._pages(folder, start):
@@ -166,7 +176,7 @@ class Client:
                     found[item["Key"][skip:]] = Entry(item["Size"], item["ETag"], age)
         return found
 
-    def names_in(self, folder: S3Path) -> list[str]:
+    def names_in(self, folder: Address) -> list[str]:
         return [
             name
             for page in self._pages(folder, "", Delimiter="/")
@@ -175,7 +185,7 @@ class Client:
             if (name := item[field][len(folder.prefix) :].rstrip("/"))
         ]
 
-    def head(self, path: S3Path) -> Entry | None:
+    def head(self, path: Address) -> Entry | None:
         try:
             with self._errors("read", path):
                 answer = self.s3.head_object(Bucket=path.bucket, Key=path.key)
@@ -183,7 +193,7 @@ class Client:
             return None
         return _entry(answer)
 
-    def _fetch(self, path: S3Path, take: Callable[[Any], R], **options: str) -> tuple[R, Entry]:
+    def _fetch(self, path: Address, take: Callable[[Any], R], **options: str) -> tuple[R, Entry]:
         def attempt() -> tuple[R, Entry]:
             answer = self.s3.get_object(Bucket=path.bucket, Key=path.key, **options)
             try:
@@ -204,21 +214,21 @@ class Client:
                     raise
                 return attempt()
 
-    def get(self, path: S3Path, span: str = "", etag: str = "") -> tuple[bytes, Entry]:
+    def get(self, path: Address, span: str = "", etag: str = "") -> tuple[bytes, Entry]:
         """Read an object, or a span of it: `0-99`, or `-100` for its end."""
         options = {"Range": span and f"bytes={span}", "IfMatch": etag}
         return self._fetch(
             path, lambda body: bytes(body.read()), **{k: v for k, v in options.items() if v}
         )
 
-    def download(self, path: S3Path, target: Path) -> Entry:
+    def download(self, path: Address, target: Path) -> Entry:
         def save(body: Any) -> None:
             with target.open("wb") as file:
                 shutil.copyfileobj(body, file, 1 << 20)
 
         return self._fetch(path, save)[1]
 
-    def put(self, path: S3Path, data: bytes, only_if: str = "") -> str:
+    def put(self, path: Address, data: bytes, only_if: str = "") -> str:
         """Write an object if it has that ETag, or is ABSENT. Return its new ETag."""
         condition = {"IfNoneMatch" if only_if == ABSENT else "IfMatch": only_if} if only_if else {}
         try:
@@ -237,7 +247,7 @@ class Client:
                 pass
             raise Conflict(f"{path} was changed meanwhile. Run the same command again.") from error
 
-    def upload(self, file: Path, path: S3Path) -> None:
+    def upload(self, file: Path, path: Address) -> None:
         with self._errors("write", path), file.open("rb") as body:
             # The parts of an upload that is killed stay, unseen, so parts are a last resort.
             if file.stat().st_size > _ONE_REQUEST_BYTES:
@@ -245,7 +255,7 @@ class Client:
             else:
                 self.s3.put_object(Bucket=path.bucket, Key=path.key, Body=body)
 
-    def copy(self, source: S3Path, path: S3Path) -> str:
+    def copy(self, source: Address, path: Address) -> str:
         """Copy inside the store. Return the copy's ETag."""
         origin, target = {"Bucket": source.bucket, "Key": source.key}, (path.bucket, path.key)
         with self._errors("write", path):
@@ -258,7 +268,7 @@ class Client:
             self.s3.copy(origin, *target)
             return str(self.s3.head_object(Bucket=path.bucket, Key=path.key)["ETag"])
 
-    def delete_if(self, path: S3Path, etag: str) -> None:
+    def delete_if(self, path: Address, etag: str) -> None:
         """Delete an object, unless it has changed. One that has gone already is no conflict."""
         try:
             with self._errors("delete", path):
@@ -273,16 +283,17 @@ class Client:
             if self.head(path):
                 raise
 
-    def delete(self, paths: Sequence[S3Path]) -> None:
+    def delete(self, paths: Sequence[Address]) -> None:
         """Delete objects of one bucket."""
         for first in range(0, len(paths), 1000):
-            keys = [{"Key": path.key} for path in paths[first : first + 1000]]
+            batch = {path.key: path for path in paths[first : first + 1000]}
+            keys = [{"Key": key} for key in batch]
             with self._errors("delete", paths[first]):
                 answer = self.s3.delete_objects(
                     Bucket=paths[first].bucket, Delete={"Objects": keys, "Quiet": True}
                 )
             for failed in answer.get("Errors", ()):
-                path, code = S3Path(paths[first].bucket, failed["Key"]), failed.get("Code")
+                path, code = batch.get(failed["Key"], failed["Key"]), failed.get("Code")
                 if code != "NoSuchKey":
                     kind = Denied if code == "AccessDenied" else StoreError
                     raise kind(f"Cannot delete {path}: the store answers {code}.")

@@ -5,8 +5,9 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from tracewh.errors import StoreError
 from tracewh.storage.s3 import patterns
-from tracewh.storage.s3.address import S3Path, StoreError
+from tracewh.storage.s3.address import S3Path
 from tracewh.storage.s3.client import Client, current
 
 # Named after an ingest id, and so never changed.

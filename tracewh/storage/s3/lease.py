@@ -4,13 +4,14 @@ import random
 import threading
 import time
 from contextlib import suppress
+from secrets import token_hex
 from typing import Self
 
-from tracewh.storage.s3.address import S3Path, StoreError
+from tracewh.errors import StoreError
+from tracewh.storage.s3.address import S3Path
 from tracewh.storage.s3.client import ABSENT, Client, Conflict
-from tracewh.storage.staging import new_id
 
-NAME = ".lease"
+LEASE = ".lease"
 RENEW_S = 4.0
 # A lease that is not renewed for this long may be taken.
 EXPIRY_S = 30.0
@@ -20,7 +21,7 @@ TRUST_S = 10.0
 
 class Lease:
     def __init__(self, client: Client, folder: S3Path) -> None:
-        self._client, self._path = client, folder / NAME
+        self._client, self._path = client, folder / LEASE
         self._lock, self._released = threading.Lock(), threading.Event()
         self._is_lost = False
 
@@ -46,7 +47,7 @@ class Lease:
     def _write(self, only_if: str) -> None:
         clocks = time.monotonic(), time.time()
         # New content each time gives a new ETag, so nobody can take a lease just renewed.
-        self._etag = self._client.put(self._path, new_id().encode(), only_if)
+        self._etag = self._client.put(self._path, token_hex(16).encode(), only_if)
         self._renewed = clocks
 
     def _keep(self) -> None:
@@ -77,7 +78,7 @@ class Lease:
     def check_exclusive(self) -> None:
         """Some stores accept a condition and ignore it, and there writers would lose ranks."""
         with self._lock:
-            for condition in (ABSENT, f'"{new_id()}"'):
+            for condition in (ABSENT, f'"{token_hex(16)}"'):
                 with suppress(Conflict):
                     self._write(condition)
                     raise StoreError(
