@@ -206,6 +206,16 @@ def test_own_views_materialize_and_the_catalog(s3, tmp_path):
     assert not [key for key in s3.keys(url) if key.endswith(".parquet")]
 
 
+def test_own_sql_files_end_in_sql_in_any_case(s3, tmp_path):
+    for name in ("a.sql", "b.SQL", "my/c.Sql", ".hidden.SQL", "d.sql.bak"):
+        (tmp_path / "sql" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "sql" / name).write_text(name)
+
+    listed = store_of(resolve(s3.upload(tmp_path, s3.place()))).own_sql()
+
+    assert [text for _, text in listed] == [b"a.sql", b"b.SQL", b"my/c.Sql"]
+
+
 def test_the_shell_gets_the_keys_but_not_in_its_arguments(stored, s3):
     arguments, env = start_up(stored.path)
 
