@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from collections import Counter
 
 import click
 import pytest
@@ -14,7 +15,8 @@ from tracewh.cli import cli
 from tracewh.output.terminal import reference
 from tracewh.output.terminal.tables import table_lines
 
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+DOCS = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *DOCS]
 
 
 def read(name):
@@ -29,6 +31,27 @@ def sections(name):
     """Return a page's sections by their headings; the text before the first is under ''."""
     _, *parts = re.split(r"^## (.*)\n", "## \n" + read(name), flags=re.MULTILINE)
     return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```$", "", read(page), flags=re.MULTILINE | re.DOTALL)
+
+
+def links(page):
+    return re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+
+
+def anchors(page):
+    """Return the anchors that GitHub gives a page's headings. It numbers the repeated ones."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    slugs = Counter(re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings)
+    return {f"{slug}-{n}" if n else slug for slug, count in slugs.items() for n in range(count)}
+
+
+def resolves(link, page):
+    file, _, anchor = link.partition("#")
+    target = page.parent / file if file else page
+    return target.exists() and (not anchor or anchor in anchors(target))
 
 
 def flags(command):
@@ -61,10 +84,6 @@ def test_the_reference_is_up_to_date():
 @pytest.mark.parametrize("name", cli.commands)
 def test_every_command_and_option_is_documented(name):
     page = sections("docs/reference/cli.md")
-    # A command with a page of its own has its options there.
-    for other in PAGES:
-        if own := sections(other).get(f"tracewh {name}"):
-            page[name] = own
     shared_options = page["Output options"] if "#output-options)" in page[name] else ""
 
     assert flags(cli) | flags(cli.commands[name]) <= documented_flags(
@@ -108,8 +127,41 @@ def test_the_readmes_first_commands_run(checkout):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+def test_the_first_analysis_runs(checkout):
+    commands = blocks(read("docs/start/first-analysis.md"), "sh")
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    result = run("/bin/sh", "-ec", "".join(commands), cwd=checkout)
+
+    assert result.returncode == 0, result.stderr
+    assert (checkout / "report.html").exists()
+
+
+def test_the_model_guide_shows_what_fills_the_peak(checkout):
+    tracewh.ingest(checkout / "examples/transformer", checkout / "warehouse")
+    [session] = blocks(read("docs/guides/model.md"), "console")
+    command, shown = session.removeprefix("$ ").replace("\\\n", "").split("\n", 1)
+
+    assert run("/bin/sh", "-c", command, cwd=checkout).stdout == shown
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_and_anchors_resolve(page):
+    assert [link for link in links(page) if not resolves(link, page)] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert set(DOCS) - {ROOT / link for link in links("README.md")} == set()
+
+
+def test_the_pages_that_the_source_names_exist():
+    patterns = ["tracewh/**/*.py", "tracewh/**/*.js", "sql/**/*.sql", "benchmarks/**/*.py"]
+    patterns += ["examples/*.ipynb", ".ci/*", "Makefile", "pyproject.toml"]
+    named = {
+        path
+        for pattern in patterns
+        for file in ROOT.glob(pattern)
+        for path in re.findall(r"(?<![\w-]/)\bdocs/[\w/-]+\.\w+(?:#[\w-]+)?", read(file))
+    }
+
+    assert "docs/reference/views.md" in named
+    assert [path for path in named if not resolves(path, ROOT / "README.md")] == []

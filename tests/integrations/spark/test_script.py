@@ -38,7 +38,8 @@ def test_each_view_is_defined_or_named_here_and_in_the_docs():
     refused = set(re.findall(r"^--   (\w+): \w", text, re.MULTILINE))
     assert public & set(defined(text)) == gpu | {"steps", "step_calls", "op_breakdown"}
     assert refused == public - set(defined(text))
-    assert public <= set(re.findall(r"`(\w+)`", (ROOT / "docs/guides/spark.md").read_text("utf-8")))
+    page = (ROOT / "docs/guides/scale-out.md").read_text("utf-8")
+    assert public <= set(re.findall(r"`(\w+)`", page))
 
 
 @needs_sqlglot
