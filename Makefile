@@ -2,8 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test snapshots lint docs bench
+# Or each of the tests' hundreds of processes would compile tracewh again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo quick test snapshots lint docs bench
 
 demo: .venv/.installed
 	$(BIN)/tracewh ingest examples -w warehouse
@@ -13,8 +17,11 @@ demo: .venv/.installed
 	@mkdir -p build
 	$(BIN)/tracewh report balanced slow_kernel_skewed -o build/report.html -w warehouse
 
+quick: .venv/.installed-dev
+	$(PYTEST) -m "not slow" --durations 5
+
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST)
 
 snapshots: .venv/.installed-dev
 	TRACEWH_RECORD=1 $(BIN)/python -m pytest tests/test_public_surface.py tests/test_example_outputs.py

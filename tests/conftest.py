@@ -1,7 +1,10 @@
 import json
 import logging
 import os
+import shutil
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 
 import pytest
@@ -10,6 +13,8 @@ from hypothesis import HealthCheck, settings
 import tracewh
 from tests.folders import ROOT, SHARED
 from tests.traces import write_trace
+
+LACKS_SHARED = "needs the reference traces in ../shared"
 
 settings.register_profile(
     "seeded",
@@ -23,14 +28,14 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep a file's tests on one worker, so that its fixtures are set up once.
-
-    Files that start a server go first, or one worker would still be at them when the other is done.
-    """
+    # Files that start a server go first, or one worker would be at them when the other is done.
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
     for item in items:
+        if {"needs", "shared"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+        # A file's tests stay on one worker, so that its fixtures are set up once.
         if not item.get_closest_marker("xdist_group"):
-            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -44,7 +49,10 @@ def pytest_make_collect_report():
 
 
 def _fail_if_skipped(report):
+    """In CI, only what a clone cannot install may be missing."""
     if report.skipped and os.environ.get("TRACEWH_NO_SKIPS"):
+        if not SHARED.is_dir() and LACKS_SHARED in str(report.longrepr):
+            return report
         report.outcome = "failed"
         report.longrepr = f"No test may be skipped here: {report.longrepr}"
     return report
@@ -60,10 +68,30 @@ def _own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def needs():
+    """Skips a test that lacks a heavy module or a program. Any test that asks for it is slow."""
+
+    def check(*modules, program=None):
+        missing = [module for module in modules if not find_spec(module)]
+        if program and not shutil.which(program):
+            missing.append(f"the program {program}")
+        if missing:
+            pytest.skip(f"needs {', '.join(missing)}")
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def torch(needs):
+    needs("torch")
+    return import_module("torch")
+
+
+@pytest.fixture(scope="session")
 def shared():
     """The folder of reference traces and their answers, which is not part of the project."""
     if not SHARED.is_dir():
-        pytest.skip("needs the reference traces in ../shared")
+        pytest.skip(LACKS_SHARED)
     return SHARED
 
 

@@ -152,17 +152,14 @@ def _wait_for(server, process, log):
 
 
 @pytest.fixture(scope="module")
-def s3(pytestconfig, tmp_path_factory):
+def s3(needs, pytestconfig, tmp_path_factory):
     """The session's one server. For the rest of the module, the AWS environment leads to it."""
-    for module in ("boto3", "fsspec"):
-        pytest.importorskip(module, reason="needs the s3 extra")
-    weed = os.environ.get("TRACEWH_WEED") or shutil.which("weed")
-    if not weed:
-        pytest.skip("needs SeaweedFS: `weed` on PATH, or its path in $TRACEWH_WEED")
+    weed = os.environ.get("TRACEWH_WEED") or "weed"
+    needs("boto3", "fsspec", program=weed)
     if _SERVER not in pytestconfig.stash:
         stack = ExitStack()
         pytestconfig.add_cleanup(stack.close)
-        started = serving(os.path.abspath(weed), tmp_path_factory.mktemp("weed"))
+        started = serving(os.path.abspath(shutil.which(weed)), tmp_path_factory.mktemp("weed"))
         pytestconfig.stash[_SERVER] = stack.enter_context(started)
     with _only(pytestconfig.stash[_SERVER].env):
         yield pytestconfig.stash[_SERVER]

@@ -1,8 +1,6 @@
 import json
 import sys
 
-import pytest
-
 
 def test_the_notebook_is_stored_without_outputs(examples):
     cells = json.loads((examples / "critical_path.ipynb").read_text())["cells"]
@@ -10,9 +8,8 @@ def test_the_notebook_is_stored_without_outputs(examples):
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
 
 
-def test_the_notebook_runs(examples, tmp_path, monkeypatch):
-    for module in ("pandas", "ipykernel", "nbclient"):
-        pytest.importorskip(module, reason=f"running the notebook needs {module}")
+def test_the_notebook_runs(needs, examples, tmp_path, monkeypatch):
+    needs("pandas", "ipykernel", "nbclient")
     import nbclient
     import nbformat
 

@@ -10,11 +10,6 @@ import tracewh
 from tracewh import profile
 
 
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
 def record(torch, root, steps=3, **options):
     with profile(root, **options) as p:
         for _ in range(steps):

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -39,10 +38,9 @@ def unused_address():
 
 
 @pytest.fixture(scope="module")
-def jobs():
+def jobs(needs):
     """Two JAX processes by address. A number on stdin sets the size of their annotations."""
-    if not find_spec("jax"):
-        pytest.skip("needs jax")
+    needs("jax")
     started = {}
     try:
         for name in ("job_a", "job_b"):

@@ -2,9 +2,6 @@
 
 import subprocess
 import sys
-from importlib.util import find_spec
-
-import pytest
 
 import tracewh
 from tests.traces import rows
@@ -20,8 +17,8 @@ with jax.profiler.trace(sys.argv[1]):
 """
 
 
-@pytest.mark.skipif(find_spec("jax") is None, reason="needs JAX: pip install jax")
-def test_the_xspace_and_the_json_agree(tmp_path):
+def test_the_xspace_and_the_json_agree(needs, tmp_path):
+    needs("jax")
     subprocess.run([sys.executable, "-c", JOB, tmp_path / "logs"], check=True)
     [beside] = (tmp_path / "logs").rglob("*.trace.json.gz")
 

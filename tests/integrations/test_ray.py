@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from importlib.util import find_spec
 
 import polars as pl
 import pytest
@@ -29,9 +28,8 @@ VIEWS = ["kernel_breakdown", "trace_health", "collective_summary", "gpu_peaks"]
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    if not find_spec("ray"):
-        pytest.skip("needs the ray extra")
+def cluster(needs):
+    needs("ray")
     with ray_cluster.serving() as started:
         yield started
 

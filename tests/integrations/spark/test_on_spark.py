@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 
 import pytest
 
@@ -17,9 +16,6 @@ from tracewh.storage.schema import TABLES
 
 pytestmark = [
     pytest.mark.xdist_group("spark"),
-    pytest.mark.skipif(not find_spec("sqlglot"), reason="needs the extra `spark`"),
-    pytest.mark.skipif(not find_spec("pyspark"), reason="needs pyspark"),
-    pytest.mark.skipif(not shutil.which("java"), reason="needs Java"),
     pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
 ]
 
@@ -99,7 +95,8 @@ FROM paired GROUP BY ALL HAVING count(*) > 1;
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
+def spark(needs, tmp_path_factory):
+    needs("sqlglot", "pyspark", program="java")
     from pyspark.sql import SparkSession
 
     folder = tmp_path_factory.mktemp("spark")

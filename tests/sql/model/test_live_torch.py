@@ -5,11 +5,9 @@ import pytest
 import tracewh
 from tests.traces import rows, value
 
-torch = pytest.importorskip("torch", reason="needs PyTorch: pip install torch==2.13.0")
-
 
 @pytest.mark.parametrize("reentrant", [True, False])
-def test_a_checkpointed_model(tmp_path, reentrant):
+def test_a_checkpointed_model(torch, tmp_path, reentrant):
     from torch.utils.checkpoint import checkpoint
 
     class Net(torch.nn.Module):
