@@ -17,13 +17,13 @@ from tracewh.cli.process import keep_freed_memory, tune_process
 # A stage is the time in these functions, less that in the other stages that they call.
 STAGES = {
     "Inflate, hash and cut into chunks": ["formats.chrome.reader:_Reader.read"],
-    "Find the shapes": ["formats.chrome.shapes:Shapes.__init__"],
+    "Find the templates": ["formats.chrome.templates:Templates.__init__"],
     "Parse a sample of each, with DuckDB": ["formats.chrome.rows:by_entry"],
-    "Put each entry's numbers back": ["formats.chrome.shapes:Shapes.expand"],
+    "Put each entry's numbers back": ["formats.chrome.templates:Templates.expand"],
     "Spill, and read back": [
-        "formats.chrome.parts:Part.__init__",
-        "formats.chrome.parts:Part.read",
-        "formats.chrome.json_trace:JsonTrace._finish",
+        "formats.batch:Batch.__init__",
+        "formats.batch:Batch.read",
+        "formats.trace:Trace._finish",
     ],
     "Link": ["loading.linking:Links.__init__", "loading.linking:Links.of_events"],
     "Encode and write Parquet": ["storage.parquet:write"],
@@ -70,7 +70,7 @@ def limits(trace: Path, _: Path) -> dict[str, float]:
     from isal import igzip
 
     from tracewh.formats.chrome.chunks import cut
-    from tracewh.formats.chrome.header import Header
+    from tracewh.formats.chrome.header import HeaderReader
     from tracewh.formats.content import Content
 
     keep_freed_memory()
@@ -80,7 +80,7 @@ def limits(trace: Path, _: Path) -> dict[str, float]:
             pass
     inflating, parsing, parser = time.process_time() - start, 0.0, simdjson.Parser()
     blocks = Content(trace).blocks(1 << 20)
-    for chunk in cut(chain([Header().read_start(blocks)], blocks)):
+    for chunk in cut(chain([HeaderReader().read_start(blocks)], blocks)):
         if chunk.is_array:
             start = time.process_time()
             parser.parse(chunk.data)

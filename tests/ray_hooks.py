@@ -11,7 +11,7 @@ def spy():
     import pyarrow as pa
     import ray
 
-    from tracewh.loading import stage
+    from tracewh.formats import registry
     from tracewh.query.session import Session
     from tracewh.storage import parquet
 
@@ -35,17 +35,17 @@ def spy():
                 pass
         return write(path, table, *rest)
 
-    def read_json(path, *rest, read_json=stage.read_json):
-        if "fatal" in path.name:
+    def read(content, *rest, read=registry.read):
+        if "fatal" in content.path.name:
             os.kill(os.getpid(), signal.SIGKILL)
-        return read_json(path, *rest)
+        return read(content, *rest)
 
     def pinned(session, snapshot, *rest, pinned=Session.pinned):
         threads = session._database.sql("SELECT current_setting('threads')").fetchall()[0][0]
         note(f"compute{len(snapshot)}", threads)
         return pinned(session, snapshot, *rest)
 
-    parquet.write, stage.read_json, Session.pinned = write, read_json, pinned
+    parquet.write, registry.read, Session.pinned = write, read, pinned
 
 
 def own_disk():

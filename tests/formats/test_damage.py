@@ -5,6 +5,7 @@ import gzip
 import json
 import lzma
 import tracemalloc
+from functools import partial
 
 import pyarrow as pa
 import pytest
@@ -50,18 +51,18 @@ def values(rows):
 
 @pytest.mark.parametrize(("written", "meant"), DAMAGE)
 def test_damaged_name(written, meant):
-    rows, facts = read(trace(entry(written), entry(), entry(written), entry(written)))
+    rows, header = read(trace(entry(written), entry(), entry(written), entry(written)))
     assert [row["name"] for row in rows] == [meant, "op", meant, meant]
-    assert (facts.repaired, facts.truncated) == (3, False)
-    assert "repaired" in facts.warnings[0]
+    assert (header.repaired, header.truncated) == (3, False)
+    assert "repaired" in header.warnings[0]
 
 
 @pytest.mark.parametrize(("written", "meant"), DAMAGE + ONLY_IN_ARGS)
 def test_damaged_arg(written, meant):
     bad = entry(arg=written)
-    rows, facts = read(trace(bad, entry(), bad, bad))
+    rows, header = read(trace(bad, entry(), bad, bad))
     assert values(rows) == [meant, 1, meant, meant]
-    assert not facts.truncated
+    assert not header.truncated
 
 
 @pytest.mark.parametrize(("written", "meant"), DAMAGE + ONLY_IN_ARGS)
@@ -72,17 +73,17 @@ def test_damaged_header_or_tail(written, meant):
             trace(entry(), before=members),
             trace(entry(), before=b'"a": 1', after=members),
         ):
-            rows, facts = read(data)
-            assert (facts.header["note"], facts.header["distributedInfo"]["rank"]) == (meant, 3)
-            assert (rows[0]["ts_ns"], facts.repaired, facts.truncated) == (6000, 1, False)
+            rows, header = read(data)
+            assert (json.loads(header.text)["note"], header.rank) == (meant, 3)
+            assert (rows[0]["ts_ns"], header.repaired, header.truncated) == (6000, 1, False)
 
 
 def test_header_value_past_repair_hides_nothing_vital():
     members = b'"a": "x", "config": {\'lr\': 1}, %b, "z": "y"' % VITAL
     for data in (trace(entry(), before=members), trace(entry(), before=b'"b": 1', after=members)):
-        rows, facts = read(data)
-        assert (facts.header["distributedInfo"]["rank"], rows[0]["ts_ns"]) == (3, 6000)
-        assert "left out" in facts.warnings[0]
+        rows, header = read(data)
+        assert (header.rank, rows[0]["ts_ns"]) == (3, 6000)
+        assert "left out" in header.warnings[0]
 
 
 @pytest.mark.parametrize(("written", "meant"), DAMAGE)
@@ -106,10 +107,10 @@ def test_many_damaged_entries():
 def test_entry_past_repair_keeps_its_place_and_text(place):
     entries = [entry()] * 3
     entries[place] = entry(arg=b"{'lr': 1}")
-    rows, facts = read(trace(*entries, before=b'"a": 1', after=VITAL))
+    rows, header = read(trace(*entries, before=b'"a": 1', after=VITAL))
     assert json.loads(rows.pop(place)["extra"]) == {"unreadable": entries[place].decode()}
     assert [row["ts_ns"] for row in rows] == [6000, 6000]
-    assert not facts.truncated
+    assert not header.truncated
 
 
 def test_torn_entry_does_not_swallow_the_next():
@@ -120,42 +121,45 @@ def test_torn_entry_does_not_swallow_the_next():
 @pytest.mark.parametrize("last", [entry(arg=b"{,}"), b'{"ph": "M", "name": "op"}'])
 @pytest.mark.parametrize("end", [b"", b",\n"])
 def test_unclosed_array_keeps_its_last_entry(last, end):
-    rows, facts = read(b"[" + entry() + b"," + last + end)
-    assert ([row["name"] for row in rows], facts.truncated) == (["op", "op"], True)
+    rows, header = read(b"[" + entry() + b"," + last + end)
+    assert ([row["name"] for row in rows], header.truncated) == (["op", "op"], True)
 
 
 def test_cut_after_an_object_in_the_tail_is_noticed():
     data = trace(entry(), before=b'"a": 1', after=VITAL)
-    _, facts = read(data[: data.index(b', "baseTime')])
-    assert (facts.truncated, facts.header["distributedInfo"]["rank"]) == (True, 3)
-    assert "base time" in facts.warnings[0]
+    _, header = read(data[: data.index(b', "baseTime')])
+    assert (header.truncated, header.rank) == (True, 3)
+    assert "base time" in header.warnings[0]
 
 
 def test_shorter_trace_written_over_a_longer_one():
     short, long = trace(entry()), trace(*[entry(b'"other"')] * 5)
-    rows, facts = read(short + long[len(short) :])
+    rows, header = read(short + long[len(short) :])
     assert [row["name"] for row in rows] == ["op"]
-    assert "two ranks" in facts.warnings[0]
+    assert "two ranks" in header.warnings[0]
 
 
-COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, lambda d: pa.compress(d, "zstd", True)]
+COMPRESSORS = [
+    *(gzip.compress, bz2.compress, lzma.compress),
+    *(partial(pa.compress, codec=codec, asbytes=True) for codec in ("zstd", "lz4")),
+]
 
 
 @pytest.mark.parametrize("compress", COMPRESSORS)
 def test_compression_is_found_by_content(compress):
     data = trace(entry(), entry())
-    rows, facts = read(compress(data[:150]) + compress(data[150:]))
-    assert (rows, facts) == read(data)
-    cut, facts = read(compress(data[:-60]) + compress(data[-60:])[:12])
-    assert (cut, facts.truncated) == (rows[:1], True)
+    rows, header = read(compress(data[:150]) + compress(data[150:]))
+    assert (rows, header) == read(data)
+    cut, header = read(compress(data[:-60]) + compress(data[-60:])[:12])
+    assert (cut, header.truncated) == (rows[:1], True)
 
 
 def test_wrong_checksum_is_reported():
     packed = bytearray(gzip.compress(trace(entry())))
     packed[-6] ^= 1
-    rows, facts = read(bytes(packed))
+    rows, header = read(bytes(packed))
     assert len(rows) == 1
-    assert "corrupt" in facts.warnings[0]
+    assert "corrupt" in header.warnings[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32"])
@@ -188,8 +192,8 @@ def test_entry_size_limit():
 
 def test_large_valid_entry_is_not_split_at_inner_objects():
     inner = b"[%b]" % b",".join([b'{"name": 1}'] * 120_000)
-    rows, facts = read(trace(entry(arg=inner), entry()), 1_200_000)
-    assert (len(values(rows)[0]), len(rows), facts.repaired) == (120_000, 2, 0)
+    rows, header = read(trace(entry(arg=inner), entry()), 1_200_000)
+    assert (len(values(rows)[0]), len(rows), header.repaired) == (120_000, 2, 0)
 
 
 @pytest.mark.parametrize("gap", range(5))
@@ -200,18 +204,18 @@ def test_blanks_between_entries_are_not_held(gap):
     data += gzip.compress(b"".join(pieces[gap + 1 :]))
     tracemalloc.start()
     try:
-        rows, facts = read(data, 1 << 20)
+        rows, header = read(data, 1 << 20)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert (rows[1]["ts_ns"], facts.warnings) == (6000, [])
+    assert (rows[1]["ts_ns"], header.warnings) == (6000, [])
     assert peak < 48 << 20
 
 
 def test_blanks_after_the_trace_are_ignored():
     data = gzip.compress(trace(entry())) + gzip.compress(b" " * (1 << 20)) * 200
-    rows, facts = read(data)
-    assert (len(rows), facts.warnings) == (1, [])
+    rows, header = read(data)
+    assert (len(rows), header.warnings) == (1, [])
 
 
 def test_blanks_before_junk_do_not_hang_the_search_for_the_end():

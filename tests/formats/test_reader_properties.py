@@ -56,24 +56,24 @@ def essence(rows):
 @settings(max_examples=50)
 @given(traces(), SIZES)
 def test_both_readers_give_the_rows_of_a_plain_parser(data, size):
-    rows, facts = read(data, size)
+    rows, header = read(data, size)
     assert essence(rows) == oracle(data)
-    assert (facts.repaired, facts.warnings) == (0, [])
+    assert (header.repaired, header.warnings) == (0, [])
     with mock.patch.object(chunks, "_late_boundary", return_value=None):
-        assert read(data, size) == (rows, facts)
+        assert read(data, size) == (rows, header)
 
 
 @settings(max_examples=100)
 @given(traces(), SIZES, st.booleans(), st.integers(1, 400))
 def test_a_cut_file_gives_a_prefix_or_a_refusal(data, size, compress, lost):
     try:
-        rows, facts = read((gzip.compress(data, mtime=0) if compress else data)[:-lost], size)
+        rows, header = read((gzip.compress(data, mtime=0) if compress else data)[:-lost], size)
     except TracewhError as error:
         assert "\n" not in str(error)
     else:
         assert essence(rows) == oracle(data)[: len(rows)]
-        assert facts.warnings
-        assert facts.repaired == 0
+        assert header.warnings
+        assert header.repaired == 0
 
 
 CLEAN = (CASES / "input" / "clean.json").read_bytes()
@@ -87,8 +87,8 @@ def test_any_bytes_give_rows_or_a_refusal(edits, size):
     for start, length, noise in edits:
         data[start : start + length] = noise
     try:
-        rows, facts = read(bytes(data), size * 4)
+        rows, _ = read(bytes(data), size * 4)
     except TracewhError as error:
         assert "\n" not in str(error)
     else:
-        assert [row["event_id"] for row in rows] == list(range(facts.entries))
+        assert [row["event_id"] for row in rows] == list(range(len(rows)))

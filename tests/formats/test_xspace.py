@@ -202,3 +202,30 @@ def test_real_profiles(reference, place, name):
     assert {query: rows(db, query) for query in REAL} == {q: [r[place]] for q, r in REAL.items()}
     path = db.critical_path()
     assert sum(path.segments()["dur_ns"].to_pylist()) == path.window_ns
+
+
+def test_odd_events_keep_their_place(tmp_path):
+    stats = [{"metadata_id": 1, "double_value": 1e-5}, {"metadata_id": 2, "str_value": b"\x1f"}]
+    events = [
+        {"metadata_id": 9, "offset_ps": 5_000, "duration_ps": -2_000, "stats": stats},
+        {"metadata_id": 9, "duration_ps": 7_000, "num_occurrences": 3},
+    ]
+    lines = [XLine(events=events), XLine(timestamp_ns=2**63 - 1, events=[{"offset_ps": 10**6}])]
+    odd = {"name": b"/host:CPU", "lines": [line.SerializeToString() for line in lines]}
+
+    db = tracewh.ingest(write(tmp_path / "h.xplane.pb", [odd, PLANES[-1]]), tmp_path / "wh")
+
+    columns = f"name, cat, ts_ns - {START_NS}, dur_ns, args"
+    assert rows(
+        db, f"SELECT {columns} FROM events JOIN args USING (event_id) ORDER BY event_id"
+    ) == [
+        (None, "user_annotation", 5, 0, '{"1":0.00001,"2":"\\u001F"}'),
+        (None, "total", None, 7, '{"num_occurrences":3}'),
+        (None, "user_annotation", None, 0, "{}"),
+    ]
+    assert "1 negative duration" in value(db, "SELECT warnings[1] FROM ranks")
+
+
+def test_a_file_with_no_events_is_refused(tmp_path):
+    with pytest.raises(tracewh.TracewhError, match="has no events"):
+        tracewh.ingest(write(tmp_path / "h.xplane.pb", PLANES[-1:]), tmp_path / "wh")

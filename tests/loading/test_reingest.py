@@ -7,7 +7,7 @@ import pytest
 
 import tracewh
 from tests.traces import frame, op, rows, value, write_trace
-from tracewh.formats.trace import READER_VERSION
+from tracewh.formats import READER_VERSION
 from tracewh.loading import record
 
 

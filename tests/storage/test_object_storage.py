@@ -13,7 +13,7 @@ from tests import cli_support, s3_server
 from tests.traces import op, rows, value, write_trace
 from tracewh.api.loading import ingest_files
 from tracewh.errors import TracewhError
-from tracewh.formats.chrome.reader import ReadOptions
+from tracewh.formats.trace import ReadOptions
 from tracewh.loading.discovery import discover
 from tracewh.loading.stage import stage
 from tracewh.query.materialize.update import materialize

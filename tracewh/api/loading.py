@@ -12,7 +12,7 @@ from tracewh.storage import layout
 from tracewh.storage.s3.address import S3Path
 
 if TYPE_CHECKING:
-    from tracewh.loading.outcome import Outcome
+    from tracewh.loading.ingest import Outcome
 
 _log = logging.getLogger("tracewh")
 
@@ -56,19 +56,17 @@ def ingest_files(
     ray: bool | str = False,
 ) -> list["Outcome"]:
     """Ingest, and say what became of each file. This serves the command line and is not public."""
-    from tracewh.loading.ingest import ingest
+    from tracewh.loading.ingest import Ingest
 
     if jobs is not None and jobs < 1:
         raise TracewhError(f"jobs must be at least 1, not {jobs}.")
     with cluster_of(ray, jobs) as cluster:
-        return ingest(
-            [paths] if isinstance(paths, str | os.PathLike | S3Path) else list(paths),
+        return Ingest(
             layout.resolve(warehouse),
             run=None if run is None else str(run),
             skip_debug=bool(skip_debug),
             replace=replace,
             jobs=jobs or usable_cores(),
             progress=progress,
-            ranks=ranks,
             elsewhere=cluster.stage if cluster else None,
-        )
+        ).load([paths] if isinstance(paths, str | os.PathLike | S3Path) else list(paths), ranks)

@@ -12,7 +12,7 @@ from tracewh.cli.process import keep_freed_memory
 from tracewh.output.text import printable
 
 if TYPE_CHECKING:
-    from tracewh.loading.outcome import Outcome
+    from tracewh.loading.ingest import Outcome
 
 
 @click.command(cls=RayCommand)

@@ -57,6 +57,12 @@ def strings(data: NDArray[np.uint8], bounds: Ints) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
 
 
+def text_of(strings: pa.Array) -> tuple[np.ndarray, Ints]:
+    """Return the bytes of all the strings, and where each starts and the last ends."""
+    offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+    return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[: offsets[-1]], offsets
+
+
 def lookup(column: pa.Array, function: Callable[[Any], int]) -> Ints:
     """Apply `function` to each row of a dictionary column, calling it once per distinct value."""
     table = np.array([*map(function, column.dictionary.to_pylist()), function(None)], np.int64)

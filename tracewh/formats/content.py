@@ -5,34 +5,69 @@ import codecs
 import gzip
 import json
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-import pyarrow as pa
 import xxhash
 from isal import igzip, isal_zlib
+from pyarrow import CompressedInputStream
 
 from tracewh.errors import BadTrace
 
-_GZIP = b"\x1f\x8b"
-_OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
-    _GZIP: igzip.open,
-    b"\x28\xb5\x2f\xfd": lambda raw: pa.CompressedInputStream(raw, "zstd"),
+# How much of a file's start tells what it is.
+PEEK_BYTES = 1 << 16
+_DAMAGE: tuple[Any, ...] = (EOFError, OSError, zlib.error, isal_zlib.error, lzma.LZMAError)
+
+
+class Packing(NamedTuple):
+    """A compression or an archive. Only one with a suffix and an opener can be read."""
+
+    name: str
+    magic: bytes
+    suffix: str = ""
+    open: Callable[[BinaryIO], Any] | None = None
+
+
+PACKINGS = (
+    Packing("a tar archive", rb"(?s).{257}ustar(?:  )?\0"),
+    # PyTorch's checkpoints and NumPy's arrays are zip files too, and hold no trace.
+    Packing("a zip archive", rb"(?s)PK\x03\x04(?!.{26}[ -~]*?(?:/data\.pkl|\.npy))"),
+    Packing("a 7z archive", rb"7z\xbc\xaf\x27\x1c"),
+    Packing("a RAR archive", rb"Rar!\x1a\x07"),
+    Packing("gzip", rb"\x1f\x8b", ".gz", igzip.open),
     # Parallel zstd starts with a skippable frame.
-    b"\x50\x2a\x4d\x18": lambda raw: pa.CompressedInputStream(raw, "zstd"),
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
-_DAMAGE: tuple[Any, ...] = (
-    EOFError,
-    OSError,
-    zlib.error,
-    isal_zlib.error,
-    lzma.LZMAError,
+    Packing(
+        "zstd",
+        rb"\x28\xb5\x2f\xfd|[P-_]\*M\x18",
+        ".zst",
+        lambda f: CompressedInputStream(f, "zstd"),
+    ),
+    Packing("LZ4", rb"\x04\x22M\x18", ".lz4", lambda f: CompressedInputStream(f, "lz4")),
+    Packing("bzip2", rb"BZh", ".bz2", bz2.open),
+    Packing("xz", rb"\xfd7zXZ\0", ".xz", lzma.open),
+    Packing("LZMA", rb"\]\0\0", ".lzma", lzma.open),
+    Packing("compressed with lzip", rb"LZIP\x01"),
+    Packing("compressed with lzop", rb"\x89LZO\0"),
+    Packing("compressed with Snappy", rb"\xff\x06\0\0sNaPpY"),
+    Packing("compressed with zlib", rb"x[\x01\x9c\xda]"),
+    Packing("compressed with Unix compress", rb"\x1f\x9d"),
 )
+
+
+def packing_of(start: bytes) -> Packing | None:
+    return next((packing for packing in PACKINGS if re.match(packing.magic, start)), None)
+
+
+def why_packed(start: bytes, *, is_inflated: bool) -> str | None:
+    """Say what must be unpacked by hand in a file, or in its content, that starts like this."""
+    packing = packing_of(start)
+    if packing and not packing.open:
+        return f"is {packing.name}, which tracewh does not read. Unpack it first."
+    return "is compressed twice. Unpack it once first." if packing and is_inflated else None
 
 
 class Content:
@@ -51,6 +86,22 @@ class Content:
     def digest(self) -> str:
         return self._hash.hexdigest()
 
+    @property
+    def warning(self) -> str | None:
+        if self.corruption:
+            return f"is corrupt ({self.corruption}); any figure may be wrong. Copy it again."
+        if self.cut_short:
+            return "lacks the end of its compressed stream, so its checksum was not verified."
+        return None
+
+    def no_events(self, is_cut: bool = False) -> BadTrace:
+        """Return the error for content in which a reader found no event."""
+        if self.corruption:
+            return BadTrace(f"is corrupt ({self.corruption}). Copy it again.")
+        if self.cut_short or is_cut:
+            return BadTrace("ends before the first of its events. Copy or record it again.")
+        return BadTrace("has no events. Check that the profiler was active while the job ran.")
+
     def blocks(self, size: int) -> Iterator[bytes]:
         try:
             for block in self._inflate(size):
@@ -62,8 +113,8 @@ class Content:
 
     def _inflate(self, size: int) -> Iterator[bytes]:
         with self.path.open("rb") as raw:
-            magic = raw.peek(8)
-            opener = next((o for start, o in _OPENERS.items() if magic.startswith(start)), None)
+            packing = packing_of(raw.peek(512))
+            opener = packing.open if packing else None
             stream = opener(raw) if opener else raw
             try:
                 while block := stream.read(size):
@@ -73,7 +124,7 @@ class Content:
             except _DAMAGE:
                 if opener is None:
                     raise
-        yield from self._salvage(gzip.open if magic.startswith(_GZIP) else opener, size)
+        yield from self._salvage(gzip.open if opener is igzip.open else opener, size)
 
     def _salvage(self, opener: Callable[[BinaryIO], Any], size: int) -> Iterator[bytes]:
         """A failed read drops what it had inflated, so approach the damage again in small reads."""

@@ -1,9 +1,11 @@
-"""Number the threads of a trace."""
+"""Number the threads of a trace, and pair the `B` and `E` entries on each into spans."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 
-from tracewh.formats.arrays import Ints, lookup
+from tracewh.formats.arrays import MISSING, Ints, lookup, to_ints
 
 
 class Threads:
@@ -19,3 +21,25 @@ class Threads:
 
     def _number(self, text: str | None) -> int:
         return self._numbers.setdefault(text, len(self._numbers))
+
+
+def pair_begin_end(batches: Iterable[pa.RecordBatch]) -> tuple[Ints, Ints]:
+    """Return the ids of the `B` entries that have an `E`, in order, and their durations."""
+    threads = Threads()
+    pieces = [np.empty((4, 0), np.int64)]
+    for batch in batches:
+        change = lookup(batch["ph"], lambda ph: {"B": 1, "E": -1}.get(ph, 0))
+        ts = to_ints(batch["ts_ns"])
+        columns = np.stack([threads.of(batch), ts, change, to_ints(batch["event_id"])])
+        pieces.append(columns[:, (change != 0) & (ts != MISSING)])
+    marks = np.concatenate(pieces, axis=1)
+    thread, ts, change, event_id = marks[:, np.lexsort((marks[1], marks[0]))]
+    # A B and its E are neighbours among the entries that cross the same height of the stack.
+    height = np.cumsum(change) + (change < 0)
+    order = np.lexsort((height, thread))
+    begin, end = order[:-1], order[1:]
+    is_level = (thread[begin] == thread[end]) & (height[begin] == height[end])
+    paired = is_level & (change[begin] > change[end])
+    begin, end = begin[paired], end[paired]
+    by_id = np.argsort(event_id[begin])
+    return event_id[begin][by_id], (ts[end] - ts[begin])[by_id]

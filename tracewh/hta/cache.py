@@ -43,7 +43,7 @@ def warehouse_for(
 
 
 def _key(files: Sequence[Path], ranks: Sequence[int] | None) -> str:
-    from tracewh.formats.trace import READER_VERSION
+    from tracewh.formats import READER_VERSION
 
     # Where no rank is given, a file's name may be what states it.
     claims: Sequence[object] = [file.name for file in files] if ranks is None else ranks

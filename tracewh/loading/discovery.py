@@ -4,18 +4,19 @@ import glob
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tracewh.errors import BadTrace, Denied, TracewhError
-from tracewh.formats.content import digest_of
-from tracewh.loading import file_names, objects
+from tracewh.errors import BadTrace, Denied, StoreError, TracewhError
+from tracewh.formats import registry
+from tracewh.formats.content import PEEK_BYTES, digest_of, packing_of, why_packed
+from tracewh.loading import file_names
 from tracewh.storage import layout
-from tracewh.storage.s3 import address
-from tracewh.storage.s3.address import S3Path
+from tracewh.storage.s3 import patterns
+from tracewh.storage.s3.address import S3Path, parse
 
 Given = str | os.PathLike[str] | S3Path
-_PEEK_BYTES = 1 << 16
 
 
 class Source(NamedTuple):
@@ -28,6 +29,8 @@ class Source(NamedTuple):
     rank: int | None = None
     # An object's size and ETag when it was found.
     listed: tuple[int, str] = (0, "")
+    # Known from its first bytes, so that a large archive is not fetched only to be skipped.
+    why_skipped: str | None = None
 
     def stamp(self) -> tuple[int, str]:
         """Return the file's size, and something that changes whenever the file does."""
@@ -64,43 +67,46 @@ class Source(NamedTuple):
 
 
 def discover(paths: Iterable[Given]) -> list[Source]:
-    given = [
-        path if isinstance(path, S3Path) else address.parse(path) or os.path.expanduser(path)
-        for path in paths
-    ]
     sources: dict[Path | S3Path, Source] = {}
-    for pattern in given:
-        if isinstance(pattern, S3Path):
-            for found, listed, is_named in objects.find(pattern, _starts_as_trace, _PEEK_BYTES):
-                if found not in sources or is_named:
-                    sources[found] = Source(found, str(found), is_named, listed=listed)
-            continue
-        is_literal = os.path.exists(pattern)
-        matches = [pattern] if is_literal else sorted(glob.glob(pattern, recursive=True))
-        if not matches:
-            problem = "matches no file" if "*" in pattern else "does not exist"
-            raise TracewhError(f"{pattern} {problem}. Give a trace file, or a folder of them.")
-        for match in matches:
-            is_folder = os.path.isdir(match)
-            if not is_folder and not os.path.isfile(match):
-                raise TracewhError(f"{match} is not a regular file. Save the trace to one first.")
-            for file in _walk(match) if is_folder else [match]:
-                # A link keeps its own name, which may be what states the rank.
-                path = Path(file).absolute().parent.resolve() / Path(file).name
-                if path not in sources or not is_folder:
-                    sources[path] = Source(path, printable(file), is_literal and not is_folder)
-    if not sources:
-        raise no_traces(given)
+    for given in map(_expand, paths):
+        for source in _in_store(given) if isinstance(given, S3Path) else _on_disk(given):
+            if source.path not in sources or source.is_named:
+                sources[source.path] = source
     return list(sources.values())
 
 
-def no_traces(paths: Iterable[Given]) -> TracewhError:
-    where = ", ".join(printable(path) for path in paths) or "an empty list of paths"
-    return TracewhError(f"There is no trace in {where}. Give a file that a profiler wrote.")
+def _expand(path: Given) -> str | S3Path:
+    return path if isinstance(path, S3Path) else parse(path) or os.path.expanduser(path)
+
+
+def no_traces(paths: Iterable[Given], notes: Iterable[str]) -> TracewhError:
+    where = ", ".join(map(printable, paths)) or "an empty list of paths"
+    advice = f"There is no trace in {where}. Give a file that a profiler wrote."
+    return TracewhError("\n".join([advice, *notes]))
 
 
 def printable(path: Given) -> str:
     return os.fsencode(str(path) if isinstance(path, S3Path) else path).decode(errors="replace")
+
+
+def _on_disk(pattern: str) -> Iterator[Source]:
+    def source(file: str, is_named: bool = False) -> Source:
+        # A link keeps its own name, which may be what states the rank.
+        path = Path(file).absolute().parent.resolve() / Path(file).name
+        return Source(path, printable(file), is_named)
+
+    is_literal = os.path.exists(pattern)
+    matches = [pattern] if is_literal else sorted(glob.glob(pattern, recursive=True))
+    if not matches:
+        problem = "matches no file" if "*" in pattern else "does not exist"
+        raise TracewhError(f"{pattern} {problem}. Give a trace file, or a folder of them.")
+    for match in matches:
+        if os.path.isdir(match):
+            yield from filter(None, (_sift(source(file)) for file in _walk(match)))
+        elif os.path.isfile(match):
+            yield source(match, is_literal)
+        else:
+            raise TracewhError(f"{match} is not a regular file. Save the trace to one first.")
 
 
 def _walk(top: str) -> Iterator[str]:
@@ -112,24 +118,76 @@ def _walk(top: str) -> Iterator[str]:
             subfolders.clear()
             files.remove(layout.MARKER)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        for name in sorted(files):
-            path = os.path.join(folder, name)
-            if not name.startswith(".") and os.path.isfile(path) and _may_be_trace(path):
-                yield path
+        paths = (os.path.join(folder, name) for name in sorted(files) if not name.startswith("."))
+        yield from filter(os.path.isfile, paths)
 
 
-def _may_be_trace(path: str) -> bool:
-    """Logs, checkpoints and scripts beside the traces are not worth a note each."""
-    if file_names.has_trace_suffix(os.path.basename(path)):
-        return True
+def _in_store(address: S3Path) -> Iterator[Source]:
+    """Find objects by the rules for files and folders."""
+    from tracewh.storage.s3.client import each
+
+    client, bucket = address.client, S3Path(address.bucket)
     try:
-        with open(path, "rb") as file:
-            return _starts_as_trace(file.read(_PEEK_BYTES))
-    except OSError:
-        return False
+        named = client.head(address) if address.key else None
+    except StoreError as error:
+        # The answer to HEAD gives no reason, and that to a listing does.
+        if not client.under(address) and not isinstance(error, Denied):
+            raise
+        named = None
+    # Some stores show a folder as an empty object.
+    listed = {} if named and named.size else client.under(bucket, address.prefix)
+    if named and named.etag and not listed:
+        yield Source(address, str(address), True, listed=named[:2])
+        return
+    # The depth of the folder in which each key was found; for one that a glob matches, its own.
+    depths = dict.fromkeys(listed, address.prefix.count("/"))
+    start, is_literal = patterns.split(address.key)
+    if not listed and start != address.key:
+        listed = client.under(bucket, start)
+        depths = {key: depth for key in listed if (depth := _match(address.key, key)) is not None}
+    if not depths:
+        problem = "does not exist" if is_literal else "matches no object"
+        raise TracewhError(f"{address} {problem}. Give a trace, or a prefix that holds some.")
+
+    def wanted(key: str) -> Source | None:
+        source = Source(bucket / key, str(bucket / key), False, listed=listed[key][:2])
+        names = key.split("/")
+        below = range(depths[key], len(names))
+        if not below:
+            return source
+        if names[-1] == layout.MARKER or any(names[n].startswith(".") for n in below):
+            return None
+        if any("/".join([*names[:n], layout.MARKER]) in listed for n in below[:-1]):
+            return None
+        return _sift(source)
+
+    yield from filter(None, each(wanted, sorted(depths)))
 
 
-def _starts_as_trace(start: bytes) -> bool:
-    is_compressed = start.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd"))
-    is_json = start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
-    return is_compressed or (is_json and (b'"traceEvents"' in start or b'"ph"' in start))
+def _match(pattern: str, key: str) -> int | None:
+    """Return how many of the key's segments the longest match takes."""
+    segments, names = pattern.split("/"), key.split("/")
+    return next(
+        (n for n in range(len(names), 0, -1) if patterns.matches(segments, names[:n])), None
+    )
+
+
+def _peek(source: Source) -> bytes:
+    if isinstance(source.path, Path):
+        with suppress(OSError), source.path.open("rb") as file:
+            return file.read(PEEK_BYTES)
+    # A store refuses to give a range of an empty object.
+    elif source.listed[0]:
+        with suppress(FileNotFoundError, Denied):
+            return source.path.client.get(source.path, f"0-{PEEK_BYTES - 1}")[0]
+    return b""
+
+
+def _sift(source: Source) -> Source | None:
+    """Drop what is plainly no trace: logs, checkpoints and scripts are not worth a note each."""
+    if file_names.has_trace_suffix(source.path.name):
+        return source
+    start = _peek(source)
+    if packing_of(start) or registry.recognise(start, ""):
+        return source._replace(why_skipped=why_packed(start, is_inflated=False))
+    return None

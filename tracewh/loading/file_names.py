@@ -4,10 +4,16 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
+from tracewh.formats.content import PACKINGS
+from tracewh.formats.registry import FORMATS
+
+_COMPRESSED = [packing.suffix for packing in PACKINGS if packing.suffix]
+_TRACE_SUFFIXES = (*(format.suffixes[-1] for format in FORMATS), *_COMPRESSED)
 _SUFFIX = re.compile(
-    r"(?:\.xplane\.pb)?(?:\.pt)?(?:\.trace)?(?:\.json)?(?:\.(?:gz|zst|bz2|xz))?(?:\.tmp)?$", re.I
+    "".join(f"(?:{re.escape(suffix)})?" for format in FORMATS for suffix in format.suffixes)
+    + rf"(?:{'|'.join(map(re.escape, _COMPRESSED))})?(?:\.tmp)?$",
+    re.I,
 )
-_TRACE_SUFFIX = re.compile(r"\.(?:json|xplane\.pb|gz|zst|bz2|xz)(?:\.tmp)?$", re.I)
 _CYCLE_TIME = re.compile(r"\.\d{13,19}$")
 _RANK = re.compile(r"(?<![a-z])rank[-_=]?(\d{1,7})(?!\d)", re.I)
 # The TensorBoard handler's default is <host>_<pid>, and a host may well be called worker1.
@@ -16,7 +22,7 @@ _SGLANG_PART = re.compile(r"-(TP|DP|PP|EP)-(\d{1,5})(?!\d)")
 
 
 def has_trace_suffix(name: str) -> bool:
-    return bool(_TRACE_SUFFIX.search(name))
+    return name.lower().removesuffix(".tmp").endswith(_TRACE_SUFFIXES)
 
 
 def stem(path: PurePath) -> str:
@@ -44,13 +50,12 @@ def is_front_end(path: PurePath) -> bool:
 def reason_to_skip(path: PurePath, in_folder: Collection[str]) -> str | None:
     """`in_folder` names the files that are being ingested from the same folder."""
     if path.name.endswith(".tmp"):
-        return "is still being written"
-    if ".xplane.pb" not in path.name and f"{stem(path)}.xplane.pb" in in_folder:
-        return "repeats the XSpace beside it"
-    if stem(path) == "perfetto_trace" and any(".xplane.pb" in name for name in in_folder):
-        return "repeats the XSpace beside it"
+        return "is still being written."
+    for format in FORMATS:
+        if format.is_export(path.name, stem(path), in_folder):
+            return f"repeats the {format.name} beside it."
     if len(in_folder) > 1 and path.name.startswith("merged-"):
-        return "repeats the ranks beside it"
+        return "repeats the ranks beside it."
     return None
 
 

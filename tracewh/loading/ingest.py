@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
+from typing import Literal
 
 from tracewh.errors import BadTrace, NotATrace
-from tracewh.formats.chrome.reader import ReadOptions
+from tracewh.formats.trace import ReadOptions
 from tracewh.loading import cycles, file_names, runs
 from tracewh.loading.discovery import Given, Source, discover, no_traces, printable
-from tracewh.loading.outcome import Outcome
 from tracewh.loading.record import Record, held_in
 from tracewh.loading.stage import Staged, stage
 from tracewh.loading.workers import Workers
@@ -21,40 +21,24 @@ from tracewh.storage import commits, layout
 from tracewh.storage.layout import Root
 from tracewh.storage.store import Scratch, Writer, store_of
 
-Progress = Callable[[int, int], None]
 # Given files, an outbox and `skip_debug`, it stages them on other machines, in any order.
 Elsewhere = Callable[
     [Sequence[Source], Root, bool], Generator[tuple[Source, Staged | BadTrace], None, None]
 ]
 
 
-def ingest(
-    paths: Sequence[Given],
-    root: Root,
-    *,
-    run: str | None,
-    skip_debug: bool,
-    replace: bool,
-    jobs: int,
-    progress: Progress | None,
-    ranks: Sequence[int] | None = None,
-    elsewhere: Elsewhere | None = None,
-) -> list[Outcome]:
-    """With `ranks`, each path is one file, and gets the rank at its place."""
-    sources = discover(paths)
-    if ranks is not None:
-        sources = [discover([p])[0]._replace(rank=r) for p, r in zip(paths, ranks, strict=True)]
-    # This refuses a newer format before anything is touched.
-    layout.is_warehouse(root)
-    if run is not None:
-        layout.check_run_name(run)
-    with commits.write_errors(root):
-        # Before anything is written, since what filled the disk may be among them.
-        store_of(root).clear_leftovers()
-        outcomes = _Ingest(sources, root, run, skip_debug, replace, jobs, progress, elsewhere).run()
-    if all(outcome.status == "skipped" for outcome in outcomes):
-        raise no_traces(paths) if len(outcomes) > 1 else BadTrace(outcomes[0].notes[0])
-    return outcomes
+@dataclass
+class Outcome:
+    """What became of a file. Each message is a whole line that names the file."""
+
+    source: str
+    status: Literal["loaded", "unchanged", "skipped", "refused"]
+    run: str | None = None
+    rank: int | None = None
+    entries: int = 0
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
 
 
 def _as_seen_here(result: Staged | BadTrace, size: int, stamp: str) -> Staged | BadTrace:
@@ -64,21 +48,19 @@ def _as_seen_here(result: Staged | BadTrace, size: int, stamp: str) -> Staged | 
     return result._replace(record=replace(result.record, source_stamp=stamp))
 
 
-class _Ingest:
-    def __init__(
-        self,
-        sources: list[Source],
-        root: Root,
-        run: str | None,
-        skip_debug: bool,
-        replace: bool,
-        jobs: int,
-        progress: Progress | None,
-        elsewhere: Elsewhere | None,
-    ) -> None:
-        self._sources, self._root, self._run = sources, root, run
-        self._skip_debug, self._replace, self._jobs = skip_debug, replace, jobs
-        self._store, self._progress, self._elsewhere = store_of(root), progress, elsewhere
+@dataclass
+class Ingest:
+    """One call's options and state."""
+
+    root: Root
+    run: str | None
+    skip_debug: bool
+    replace: bool
+    jobs: int
+    progress: Callable[[int, int], None] | None
+    elsewhere: Elsewhere | None
+
+    def __post_init__(self) -> None:
         self._progress_lock = threading.Lock()
         self._done_bytes = self._total_bytes = 0
         self._stopped = False
@@ -86,21 +68,40 @@ class _Ingest:
         self._records: dict[Source, Record] = {}
         self._staged: dict[Source, Staged] = {}
 
-    def run(self) -> list[Outcome]:
-        held = held_in(self._root)
-        unread = self._sort_out(held)
-        placements = [] if unread else self._plan(held)
-        if unread or any(placement.writes or placement.supersedes for placement in placements):
-            with self._store.staging() as staging:
-                self._load(unread or self._lacking(placements), staging)
+    def load(self, paths: Sequence[Given], ranks: Sequence[int] | None) -> list[Outcome]:
+        """With `ranks`, each path is one file, and gets the rank at its place."""
+        if ranks is None:
+            self._sources = discover(paths)
         else:
-            self._report(placements)
-        return [self._outcomes[source] for source in self._sources]
+            pairs = zip(paths, ranks, strict=True)
+            self._sources = [discover([path])[0]._replace(rank=rank) for path, rank in pairs]
+        if not self._sources:
+            raise no_traces(paths, [])
+        # This refuses a newer format before anything is touched.
+        layout.is_warehouse(self.root)
+        if self.run is not None:
+            layout.check_run_name(self.run)
+        with commits.write_errors(self.root):
+            # Before anything is written, since what filled the disk may be among them.
+            store_of(self.root).clear_leftovers()
+            held = held_in(self.root)
+            unread = self._sort_out(held)
+            placements = [] if unread else self._plan(held)
+            if unread or any(placement.writes or placement.supersedes for placement in placements):
+                with store_of(self.root).staging() as staging:
+                    self._stage_and_commit(unread or self._lacking(placements), staging)
+            else:
+                self._report(placements)
+        outcomes = [self._outcomes[source] for source in self._sources]
+        if all(outcome.status == "skipped" for outcome in outcomes):
+            notes = [outcome.notes[0] for outcome in outcomes]
+            raise no_traces(paths, notes) if len(notes) > 1 else BadTrace(notes[0])
+        return outcomes
 
     def _sort_out(self, held: runs.Held) -> list[Source]:
         """Return the files that must be parsed. Those held before need only their record."""
-        usable = [] if self._replace else held.values()
-        usable = [record for record in usable if not record.is_outdone(self._skip_debug)]
+        usable = [] if self.replace else held.values()
+        usable = [record for record in usable if not record.is_outdone(self.skip_debug)]
         by_stamp = {(record.source_bytes, record.source_stamp): record for record in usable}
         by_content = {record.content_hash: record for record in usable}
         sizes = {record.source_bytes for record in usable}
@@ -111,8 +112,8 @@ class _Ingest:
         for source in self._sources:
             name = PurePath(source.path.name)
             reason = file_names.reason_to_skip(name, in_folder[source.path.parent])
-            if reason and not source.is_named:
-                self._reject(source, NotATrace(f"{reason}."))
+            if (reason := reason or source.why_skipped) and not source.is_named:
+                self._reject(source, NotATrace(reason))
                 continue
             try:
                 size, current = source.stamp()
@@ -127,16 +128,16 @@ class _Ingest:
                 unread.append(source)
         return unread
 
-    def _load(self, unread: list[Source], staging: Scratch) -> None:
-        catalog = Catalog(self._root)
+    def _stage_and_commit(self, unread: list[Source], staging: Scratch) -> None:
+        catalog = Catalog(self.root)
         needs_catalog = catalog.is_due()
         if needs_catalog:
             self._stage(unread, staging, also=lambda: catalog.build(staging.folder))
         else:
             self._stage(unread, staging)
         while self._records:
-            with self._store.changing() as writer:
-                placements = self._plan(held_in(self._root))
+            with store_of(self.root).changing() as writer:
+                placements = self._plan(held_in(self.root))
                 if not (unread := self._lacking(placements)):
                     if needs_catalog:
                         catalog.install(staging.folder)
@@ -155,32 +156,24 @@ class _Ingest:
             with suppress(OSError):
                 stamps[source] = source.stamp()
                 self._total_bytes += stamps[source][0]
-        if self._elsewhere and sources:
+        if self.elsewhere and sources:
             self._advance(0)
             if also:
                 also()
-            with closing(self._elsewhere(sources, staging.outbox, self._skip_debug)) as results:
+            with closing(self.elsewhere(sources, staging.outbox, self.skip_debug)) as results:
                 for source, result in results:
                     stamp = stamps.get(source, (0, ""))
                     self._take(source, _as_seen_here(result, *stamp))
                     self._advance(stamp[0])
             return
-        files_at_once = min(len(sources) or 1, self._jobs)
-        with (
-            Workers(self._jobs) as workers,
-            ThreadPoolExecutor(files_at_once) as files,
-        ):
-            options = ReadOptions(
-                workers,
-                chunks_ahead=self._jobs // files_at_once + 1,
-                skip_debug=self._skip_debug,
-                progress=self._advance,
-            )
+        files_at_once = min(len(sources) or 1, self.jobs)
+        with Workers(self.jobs) as workers, ThreadPoolExecutor(files_at_once) as files:
+            options = ReadOptions(workers, self.jobs // files_at_once + 1, self.skip_debug)
 
             def stage_one(source: Source) -> None:
                 try:
                     with workers.for_a_file():
-                        self._take(source, stage(source, staging.outbox, options))
+                        self._take(source, stage(source, staging.outbox, options, self._advance))
                 except BadTrace as error:
                     self._take(source, error)
 
@@ -207,8 +200,8 @@ class _Ingest:
             raise KeyboardInterrupt
         with self._progress_lock:
             self._done_bytes += read_bytes
-            if self._progress:
-                self._progress(min(self._done_bytes, self._total_bytes), self._total_bytes)
+            if self.progress:
+                self.progress(min(self._done_bytes, self._total_bytes), self._total_bytes)
 
     def _reject(self, source: Source, error: BadTrace) -> None:
         message = f"{source.label} {error}"
@@ -222,8 +215,8 @@ class _Ingest:
         candidates = [runs.Candidate(source, self._records[source]) for source in readable]
         return [
             placement
-            for job in runs.assign(candidates, held, self._run)
-            for placement in cycles.place(job, held, replace=self._replace)
+            for job in runs.assign(candidates, held, self.run)
+            for placement in cycles.place(job, held, replace=self.replace)
         ]
 
     def _lacking(self, placements: list[cycles.Placement]) -> list[Source]:

@@ -3,12 +3,16 @@
 import numpy as np
 import pyarrow as pa
 
-from tracewh.formats.arrays import MISSING, Ints, to_ints
-from tracewh.formats.dialects import is_kind
+from tracewh.formats.arrays import MISSING, Ints, from_ints, lookup, to_ints
+from tracewh.formats.engine import run_query
+from tracewh.formats.kinds import DEVICE_WORK, is_kind
+from tracewh.formats.threads import Threads
 from tracewh.formats.trace import Trace
-from tracewh.loading.launch_flows import launches_by_flow
+from tracewh.loading.nesting import NONE, Forest
+from tracewh.loading.trees import ByThread
+from tracewh.query.texts import query_text
 
-LAUNCHED = ("kernel", "memcpy", "memset", "sync")
+_ASCEND_FLOW = "HostToDevice"
 
 
 class Launches:
@@ -28,13 +32,13 @@ class Launches:
         for column in calls:
             column[:] = column.take(order)
         self._correlation, self._start, self._id = calls
-        self._by_flow = launches_by_flow(trace)
+        self._by_flow = _launches_by_flow(trace)
 
     def find(self, events: pa.RecordBatch, kinds: Ints) -> tuple[Ints, Ints]:
         """Return the id and the start of each event's launch, or MISSING."""
         launch_id, launch_start = np.full((2, len(events)), MISSING)
         correlation = to_ints(events["correlation"], missing=0)
-        rows = np.flatnonzero(is_kind(kinds, *LAUNCHED) & (correlation != 0))
+        rows = np.flatnonzero(is_kind(kinds, *DEVICE_WORK, "sync") & (correlation != 0))
         low = np.searchsorted(self._correlation, correlation[rows], "left")
         high = np.searchsorted(self._correlation, correlation[rows], "right")
         rows, low, high = rows[low < high], low[low < high], high[low < high]
@@ -52,3 +56,44 @@ class Launches:
             found = np.searchsorted(work, ids[rows])
             launch_id[rows], launch_start[rows] = calls[found], starts[found]
         return launch_id, launch_start
+
+
+def _launches_by_flow(trace: Trace) -> list[Ints]:
+    """Return device events' ids in order, with their launches' ids and starts; or nothing.
+
+    Ascend's correlation ids can name calls that the trace leaves out, while its flows still join.
+    """
+    categories = (flows["cat"].dictionary.to_pylist() for flows in trace.batches("flows", ["cat"]))
+    if not any(_ASCEND_FLOW in some for some in categories):
+        return []
+    place = ["event_id", "ph", "pid", "tid", "ts_ns"]
+    threads, calls, starts = Threads(), ByThread(), ByThread()
+    pieces = []
+
+    def keep(batch: pa.RecordBatch, rows: np.ndarray, *more: str) -> None:
+        pieces.append(pa.table(batch.select([*place, *more]).take(from_ints(np.flatnonzero(rows)))))
+
+    for flows in trace.batches("flows"):
+        ts = to_ints(flows["ts_ns"])
+        is_launch = (lookup(flows["cat"], lambda cat: cat == _ASCEND_FLOW) == 1) & (ts != MISSING)
+        is_start = is_launch & (lookup(flows["ph"], lambda ph: ph == "s") == 1)
+        starts.add(threads.of(flows), is_start, to_ints(flows["event_id"]), ts, ts)
+        keep(flows, is_launch, "flow_id")
+    for events in trace.batches("events", [*place, "kind", "dur_ns"]):
+        kinds, ts, dur = (to_ints(events[name]) for name in ("kind", "ts_ns", "dur_ns"))
+        is_call = is_kind(kinds, "runtime") & (ts != MISSING) & (dur != MISSING)
+        calls.add(threads.of(events), is_call, to_ints(events["event_id"]), ts, ts + dur)
+        keep(events, is_kind(kinds, *DEVICE_WORK))
+
+    bound = [np.empty((3, 0), np.int64)]
+    for thread in starts.threads():
+        call_ids, *times = calls.pop(thread)
+        forest, (flow_ids, at, _) = Forest(*times), starts.pop(thread)
+        around = forest.innermost(at, at)
+        flow_ids, around = flow_ids[around != NONE], around[around != NONE]
+        bound.append(np.stack([flow_ids, call_ids[forest.order[around]], forest.start[around]]))
+    columns = [from_ints(column) for column in np.concatenate(bound, axis=1)]
+    pieces.append(pa.table(columns, ["event_id", "call_id", "call_ts_ns"]))
+    rows = pa.concat_tables(pieces, promote_options="default")
+    joined = run_query(query_text("loading/launches_by_flow"), rows)
+    return [to_ints(column) for column in joined.columns]

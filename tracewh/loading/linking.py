@@ -7,15 +7,13 @@ import pyarrow as pa
 
 from tracewh.errors import BadTrace
 from tracewh.formats.arrays import MISSING, Ints, from_ints, to_ints
-from tracewh.formats.dialects import is_kind
+from tracewh.formats.kinds import DEVICE_WORK, HOST_WORK, is_kind
 from tracewh.formats.threads import Threads
 from tracewh.formats.trace import Trace
 from tracewh.loading.launches import Launches
 from tracewh.loading.nesting import NONE, Forest
 from tracewh.loading.trees import ByThread, Trees
 
-_HOST = ("op", "annotation", "runtime")
-_DEVICE = ("kernel", "memcpy", "memset")
 _SPAN_COLUMNS = ("pid", "tid", "ts_ns", "dur_ns")
 _MAX_ENTRIES = 2**31 - 2
 
@@ -24,7 +22,7 @@ class Links:
     """Reads the few columns that linking needs, and then gives the links of any batch."""
 
     def __init__(self, trace: Trace, scratch: Path) -> None:
-        if trace.facts.entries > _MAX_ENTRIES:
+        if trace.entries > _MAX_ENTRIES:
             raise BadTrace(f"has over {_MAX_ENTRIES:,} entries. Record fewer steps.")
         self.start_ns: int | None = None
         self.end_ns: int | None = None
@@ -36,16 +34,16 @@ class Links:
         for batch in trace.batches("events", [*_SPAN_COLUMNS, "kind", "correlation"]):
             kinds, thread = to_ints(batch["kind"]), threads.of(batch)
             ids, start, end, is_timed = _spans(batch)
-            ops.add(thread, is_timed & is_kind(kinds, *_HOST), ids, start, end)
+            ops.add(thread, is_timed & is_kind(kinds, *HOST_WORK), ids, start, end)
             points.add(thread, (start != MISSING) & is_kind(kinds, "memory"), ids, start, start)
             self._launches.add(batch, kinds)
             number = to_ints(batch["marks_step"])
             is_mark = is_timed & (number != MISSING)
             marks.append(np.stack([number[is_mark], start[is_mark], end[is_mark]]))
-            is_work = is_kind(kinds, *_HOST, *_DEVICE)
+            is_work = is_kind(kinds, *HOST_WORK, *DEVICE_WORK)
             self._widen(start[is_work & is_timed], end[is_work & is_timed])
             self.lost_times += int(np.count_nonzero(is_work & ~is_timed))
-            self.device_events += int(np.count_nonzero(is_kind(kinds, *_DEVICE)))
+            self.device_events += int(np.count_nonzero(is_kind(kinds, *DEVICE_WORK)))
         for batch in trace.batches("frames", _SPAN_COLUMNS):
             ids, start, end, is_timed = _spans(batch)
             frames.add(threads.of(batch), is_timed, ids, start, end)
@@ -67,7 +65,9 @@ class Links:
     def of_events(self, events: pa.RecordBatch) -> dict[str, pa.Array]:
         kinds = to_ints(events["kind"])
         launch_id, launch_start = self._launches.find(events, kinds)
-        began = np.where(is_kind(kinds, *_HOST, "memory"), to_ints(events["ts_ns"]), launch_start)
+        began = np.where(
+            is_kind(kinds, *HOST_WORK, "memory"), to_ints(events["ts_ns"]), launch_start
+        )
         place = self._step_spans.innermost(began, began + 1)
         step = np.append(self.steps, 0)[place]
         return self._trees.columns("events", events["event_id"]) | {

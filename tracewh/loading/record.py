@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from pathlib import PurePath
 
-from tracewh.formats.trace import READER_VERSION
+from tracewh.formats import READER_VERSION
 from tracewh.query.library import Library
 from tracewh.query.session import Session
 from tracewh.storage.layout import RankKey, Root

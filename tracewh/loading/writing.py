@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from tracewh.formats import KINDS
 from tracewh.formats.arrays import from_ints, is_valid, lookup, to_ints
-from tracewh.formats.kinds import KINDS
 from tracewh.formats.trace import Trace
 from tracewh.loading.linking import Links
 from tracewh.loading.names import short_name, symbol_id

@@ -5,7 +5,7 @@ Columns may be added, since older files read them as NULL. None may be removed o
 
 from typing import NamedTuple
 
-from tracewh.formats.kinds import KINDS
+from tracewh.formats import KINDS
 
 
 class Column(NamedTuple):

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from tracewh.errors import NotATrace
 from tracewh.formats.chrome import grammar
 from tracewh.formats.chrome.repair import Failure, Repaired, repair
+from tracewh.formats.trace import MAX_NS, Header
 
 _EVENTS = re.compile(rb'(?<!\\)"traceEvents"\s*:\s*\[')
 _MEMBER = re.compile(r'[\s,]*"([^"]*)"\s*:\s*')
@@ -23,13 +25,11 @@ _OTHER_FILES = (
         rb"(?is)<(?:!doctype\s+html|html|head|body|!--.*<html)",
         "is an HTML page, not a trace. Download the raw file.",
     ),
-    (rb"(?s)PK\x03\x04|.{257}ustar", "is an archive, not a trace. Unpack it first."),
-    (rb"\x1f\x8b", "is compressed twice. Unpack it once first."),
 )
 
 
 @dataclass
-class Header:
+class HeaderReader:
     values: dict[str, Any] = field(default_factory=dict)
     is_bare_array: bool = False
     repaired: int = 0
@@ -74,6 +74,24 @@ class Header:
             end = self._read_mended(mended, text)
         self.is_closed = end is not None
         self.trailing_junk = end is not None and end < len(text)
+
+    def header(self) -> Header:
+        distributed = self.values.get("distributedInfo")
+        distributed = distributed if isinstance(distributed, dict) else {}
+        host, devices = self.values.get("host_name"), self.values.get("deviceProperties")
+        base = _base_time(self.values.get("baseTimeNanoseconds", 0))
+        no_base = "has a baseTimeNanoseconds that is no time; its times are not since the epoch."
+        return Header(
+            _to_json(self.values),
+            rank=_count(distributed.get("rank")),
+            world_size=_count(distributed.get("world_size")),
+            host=host.encode(errors="replace").decode() if isinstance(host, str) else None,
+            devices=None if devices is None else _to_json(devices),
+            base_time_ns=base or 0,
+            truncated=not self.is_closed,
+            repaired=self.repaired + self.unreadable,
+            warnings=[no_base] if base is None else [],
+        )
 
     def _as_text(self, data: bytes) -> str:
         try:
@@ -137,7 +155,21 @@ class Header:
         return close.end()
 
 
-def to_json(value: object) -> str:
+def _count(value: object) -> int | None:
+    """Read a rank or a size, which some writers quote. They write -1 for none."""
+    text = str(value).strip().removesuffix(".0")
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def _base_time(value: object) -> int | None:
+    try:
+        base = Decimal(str(value))
+        return int(base) if 0 <= base < MAX_NS else None
+    except ArithmeticError:
+        return None
+
+
+def _to_json(value: object) -> str:
     text = grammar.without_surrogates(json.dumps(value, ensure_ascii=False))
     # A number too large for a double comes back as a word that JSON does not have.
     return json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)

@@ -11,7 +11,7 @@ from tracewh.formats.arrays import Ints, Mask, from_ints, strings
 _BLOCK = 1 << 19
 # A longer number may not fit a BIGINT.
 _MAX_DIGITS = 18
-# Short numbers, such as a stream or a count of registers, recur. They cost less as part of a shape.
+# Short numbers, such as a stream or a count of registers, recur. They cost less in a template.
 _MIN_DIGITS = 4
 # Item n keeps the values of a word's last n digits.
 _LAST_DIGITS = np.array([0x0F0F0F0F0F0F0F0F >> 8 * (8 - n) << 8 * (8 - n) for n in range(9)], "u8")

@@ -1,53 +1,29 @@
-"""Parse a JSON array of entries into columns, with DuckDB."""
+"""Parse a JSON array of entries into the entry schema, with DuckDB."""
 
 import json
 from collections.abc import Iterator
-from functools import cache
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
-from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, single
+from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, single, text_of
 from tracewh.formats.chrome import grammar
+from tracewh.formats.engine import run_query
+from tracewh.formats.entries import COLUMNS, ENTRY, table_masks
 
 # A double cannot hold epoch microseconds to three places. A DECIMAL's digits are nanoseconds.
-_ENTRY = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
+_TYPES = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
     "ts": "DECIMAL(19,3)",
     "dur": "DECIMAL(18,3)",
     "args": "JSON",
 }
-
-_PARSE = f"SELECT json_transform(text, '[{json.dumps(_ENTRY)}]') FROM input"
+_RENAMED = {"ts": "ts_ns", "dur": "dur_ns"}
+_PARSE = f"SELECT json_transform(text, '[{json.dumps(_TYPES)}]') FROM input"
 
 
 class NotValid(Exception):
     """The text is not valid JSON, so it needs the exact reader."""
-
-
-class _Connection:
-    def __init__(self) -> None:
-        self.database = duckdb.connect(config={"threads": 1, "temp_directory": ""})
-        # Parsing and optimising a query would each take longer than a small chunk does.
-        self.database.execute("PRAGMA disable_optimizer")
-        self.statements = cache(self.database.extract_statements)
-
-
-# A one-thread connection a worker is faster than a shared one. They outlive the workers, as one
-# takes longer to open than a small trace to parse.
-_idle: list[_Connection] = []
-
-
-def run(query: str, input: pa.Table) -> pa.Table:
-    """Run a query over `input`, which DuckDB finds by its name."""
-    try:
-        connection = _idle.pop()
-    except IndexError:
-        connection = _Connection()
-    try:
-        return connection.database.sql(connection.statements(query)[0]).to_arrow_table()
-    finally:
-        _idle.append(connection)
 
 
 def _as_input(text: bytes) -> pa.Table:
@@ -55,17 +31,19 @@ def _as_input(text: bytes) -> pa.Table:
     return pa.table([pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(text))], ["text"])
 
 
-def parse(text: bytes) -> dict[str, pa.Array]:
-    """Return a column for each stored key. `ts` and `dur` are in nanoseconds."""
+def parse(text: bytes) -> pa.RecordBatch:
     try:
-        table = run(_PARSE, _as_input(text))
+        table = run_query(_PARSE, _as_input(text))
     except duckdb.InvalidInputException as error:
         raise NotValid from error
-    columns = dict(zip(_ENTRY, single(table.column(0)).values.flatten(), strict=True))
-    for name in ("ts", "dur"):
-        columns[name] = _nanoseconds(columns[name])
+    columns = dict(zip(_TYPES, single(table.column(0)).values.flatten(), strict=True))
     _check_json(columns["args"], outer=1)
-    return columns
+    columns |= {key: _nanoseconds(columns[key]) for key in _RENAMED}
+    named = {_RENAMED.get(key, key): values for key, values in columns.items()}
+    fields = pa.schema(field for field in ENTRY if field.name in named)
+    entries = pa.record_batch(named, schema=fields)
+    stored = _stored_keys(columns, table_masks(entries))
+    return entries.append_column("extra", _extra(text, columns, stored))
 
 
 def _nanoseconds(decimals: pa.Array) -> pa.Array:
@@ -74,12 +52,6 @@ def _nanoseconds(decimals: pa.Array) -> pa.Array:
     words = np.frombuffer(decimals.buffers()[1], np.int64, 2 * len(decimals), 16 * decimals.offset)
     low, high = words[::2], words[1::2]
     return from_ints(low, is_valid(decimals) & (high == low >> 63))
-
-
-def text_of(strings: pa.Array) -> tuple[np.ndarray, Ints]:
-    """Return the bytes of all the strings, and where each starts and the last ends."""
-    offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
-    return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[: offsets[-1]], offsets
 
 
 def _check_json(values: pa.Array, outer: int) -> None:
@@ -114,7 +86,18 @@ def _rows_with_bare_words(data: np.ndarray, folded: np.ndarray, offsets: Ints) -
             yield from np.unique(np.searchsorted(offsets, before, "right") - 1).tolist()
 
 
-def leftovers(text: bytes, columns: dict[str, pa.Array], stored: dict[str, Mask]) -> pa.Array:
+def _stored_keys(columns: dict[str, pa.Array], tables: dict[str, Mask]) -> dict[str, Mask]:
+    """Return, for each key, the entries that have it and whose table keeps it."""
+    stored = {key: is_valid(values) for key, values in columns.items()}
+    for table, mask in tables.items():
+        # All frames have the same phase and category.
+        for key in stored.keys() - {"ph", "cat"}:
+            if _RENAMED.get(key, key) not in COLUMNS[table]:
+                stored[key] = stored[key] & ~mask
+    return stored
+
+
+def _extra(text: bytes, columns: dict[str, pa.Array], stored: dict[str, Mask]) -> pa.Array:
     """Return, as JSON, what each entry holds beside the keys that are `stored` for it."""
     if _all_is_stored(text, columns, stored):
         return pa.nulls(len(columns["ph"]), pa.string())
@@ -125,8 +108,10 @@ def leftovers(text: bytes, columns: dict[str, pa.Array], stored: dict[str, Mask]
         json.dumps({key: None for bit, key in enumerate(stored) if key_set >> bit & 1})
         for key_set in distinct.tolist()
     ]
-    entries = run("SELECT unnest(json_extract(text, '$[*]')) AS entry FROM input", _as_input(text))
-    extra = run(
+    entries = run_query(
+        "SELECT unnest(json_extract(text, '$[*]')) AS entry FROM input", _as_input(text)
+    )
+    extra = run_query(
         """SELECT CASE WHEN entry ^@ '{' THEN nullif(json_merge_patch(entry, patch)::VARCHAR, '{}')
                ELSE '{"entry":' || coalesce(entry, 'null') || '}' END FROM input""",
         entries.append_column("patch", pa.array(patches).take(from_ints(which))),

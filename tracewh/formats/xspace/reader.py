@@ -1,4 +1,4 @@
-"""Spell an XSpace as the JSON that PyTorch's profiler would write, so that one reader serves both.
+"""Read an XSpace into the entry schema, with the categories and args that PyTorch would give.
 
 Events keep their order in the file. The flow ends that their stats imply follow them.
 """
@@ -8,65 +8,82 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from tracewh.errors import BadTrace
+from tracewh.formats.arrays import single
+from tracewh.formats.batch import Batch
+from tracewh.formats.content import Content
+from tracewh.formats.engine import run_query
+from tracewh.formats.entries import ENTRY, split
+from tracewh.formats.trace import MAX_NS, Header, ReadOptions, Trace
 from tracewh.formats.xspace.schema import XLine, XSpace
 
 _DEVICE = re.compile(r"/device:(\w+):(\d+)")
 _SIZE = re.compile(r"\b(?:size|num_bytes):(\d+)")
-_BLOCK_ENTRIES = 12_000
+_TRANSFERS = {"memcpy_details": "gpu_memcpy", "Memset_details": "gpu_memset"}
+_BATCH_ENTRIES = 30_000
+# An entry is a tuple of these.
+_FIELDS = ("ph", "cat", "name", "pid", "tid", "ts_ns", "dur_ns", "args", "id", "bp")
+_Entry = tuple[str | int | None, ...]
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def as_json(data: bytes, warnings: list[str]) -> Iterator[bytes]:
+def read(content: Content, scratch: Path, options: ReadOptions) -> Iterator[Trace]:
+    batches = []
     try:
-        yield from _blocks(XSpace.FromString(data), warnings)
+        space = XSpace.FromString(b"".join(content.blocks(1 << 20)))
+        planes = [_Plane(plane) for plane in space.planes]
+        # Line times count from this, although the format calls them epoch times.
+        starts = (plane.stats.get("profile_start_time") for plane in planes)
+        start_ns = next((start for start in starts if isinstance(start, int)), None)
+        flows: list[_Entry] = []
+        entries = chain(*(plane.entries(start_ns or 0, flows) for plane in planes), flows)
+        while some := list(islice(entries, _BATCH_ENTRIES)):
+            batches.append(Batch(split(_to_arrow(some), options.skip_debug), scratch, content.size))
     except DecodeError as error:
         raise BadTrace(
             "is an XSpace that is cut short or corrupt. Copy or capture it again."
         ) from error
-
-
-def _blocks(space: Any, warnings: list[str]) -> Iterator[bytes]:
-    planes = [_Plane(plane) for plane in space.planes]
-    # Line times count from this, although the format calls them epoch times.
-    starts = (plane.stats.get("profile_start_time") for plane in planes)
-    base_ns = next((start for start in starts if isinstance(start, int)), None)
-    if base_ns is None:
-        warnings.append(
+    if not batches:
+        raise content.no_events()
+    header = _header(space, planes)
+    if start_ns is None:
+        header.warnings.append(
             "names no start time, so its times are not since the epoch. "
             "Old TensorFlow writes none, but the file may also be cut short."
         )
-    warnings += [f"reports a profiler error: {_text(error)}" for error in space.errors]
+    header.warnings += [f"reports a profiler error: {_text(error)}" for error in space.errors]
+    header.warnings += filter(None, [content.warning])
+    yield Trace(header, batches)
 
-    yield b'{"traceEvents":['
-    flows: list[str] = []
-    block, separator = [], ""
-    for entries in (*(plane.entries(base_ns or 0, flows) for plane in planes), flows):
-        for entry in entries:
-            block.append(entry)
-            if len(block) == _BLOCK_ENTRIES:
-                yield (separator + ",".join(block)).encode()
-                block, separator = [], ","
-    header = {
-        "host_name": next(map(_text, space.hostnames), None),
-        "xspace": {
-            "warnings": [_text(warning) for warning in space.warnings],
-            "planes": [{"name": p.name, "stats": p.stats, "lines": p.line_names} for p in planes],
-        },
+
+def _header(space: Any, planes: list["_Plane"]) -> Header:
+    host = next(map(_text, space.hostnames), None)
+    values = {
+        "warnings": [_text(warning) for warning in space.warnings],
+        "planes": [{"name": p.name, "stats": p.stats, "lines": p.line_names} for p in planes],
     }
-    yield f"{separator * bool(block)}{','.join(block)}],{_encode(header)[1:]}".encode()
+    return Header(json.dumps({"host_name": host, "xspace": values}, ensure_ascii=False), host=host)
+
+
+def _to_arrow(entries: list[_Entry]) -> pa.RecordBatch:
+    columns: dict[str, Any] = dict.fromkeys(ENTRY.names, (None,) * len(entries))
+    columns |= zip(_FIELDS, zip(*entries, strict=True), strict=True)
+    columns["extra"] = tuple('{"name":null}' if name is None else None for name in columns["name"])
+    # Stored args have DuckDB's spelling of numbers and escapes, whatever the format.
+    args = pa.table([pa.array(columns["args"], pa.string())], ["args"])
+    columns["args"] = single(run_query("SELECT json(args)::VARCHAR FROM input", args)[0])
+    return pa.record_batch(columns, schema=ENTRY)
 
 
 def _text(raw: bytes) -> str:
     return raw.decode(errors="replace")
-
-
-def _micros(ns: int) -> str:
-    return f"{ns // 1000}.{ns % 1000:03}" if ns >= 0 else f"-{_micros(-ns)}"
 
 
 class _Plane:
@@ -104,33 +121,28 @@ class _Plane:
             return _text(metadata.display_name), stats | {"long_name": name}
         return name, stats
 
-    def entries(self, base_ns: int, flows: list[str]) -> Iterator[str]:
-        if not self._plane.lines:
-            return
-        kinds = {entry.key: self._describe(entry.value) for entry in self._plane.event_metadata}
-        quoted = {key: _encode(name) for key, (name, _) in kinds.items()}
+    def entries(self, base_ns: int, flows: list[_Entry]) -> Iterator[_Entry]:
+        described = {entry.key: self._describe(entry.value) for entry in self._plane.event_metadata}
         for line in map(XLine.FromString, self._plane.lines):
             line_name = self.line_names[line.id] = _text(line.display_name or line.name)
-            line_ns = base_ns + line.timestamp_ns
-            row = f'"pid":{_encode(self.name)},"tid":{line.id}'
+            # A garbage time stays out of range, and within a BIGINT.
+            line_ns = max(-MAX_NS, min(base_ns + line.timestamp_ns, MAX_NS * 3 // 2))
+            pid, tid = self.name, str(line.id)
             for event in line.events:
-                name, shared = kinds.get(event.metadata_id, ("", {}))
+                name, shared = described.get(event.metadata_id, (None, {}))
                 args = shared | self._read_stats(event.stats)
                 # Flooring both ends, and not the duration, keeps children inside their parents.
-                start_ns = line_ns + event.offset_ps // 1000
-                end_ns = line_ns + (event.offset_ps + event.duration_ps) // 1000
-                where = f'{row},"ts":{_micros(start_ns)}'
+                offset_ns = event.offset_ps // 1000
+                dur_ns = (event.offset_ps + event.duration_ps) // 1000 - offset_ns
                 if event.num_occurrences:
-                    where, category = row, "total"
+                    ts_ns, category = None, "total"
                     args["num_occurrences"] = event.num_occurrences
                 else:
-                    category = self._category(name, line_name, line.id, args)
+                    ts_ns = line_ns + offset_ns
+                    category = self._category(name or "", line_name, line.id, args)
                     if "_p" in args or "_c" in args:
-                        flows += _flow_ends(where, args)
-                yield (
-                    f'{{"ph":"X","cat":"{category}","name":{quoted.get(event.metadata_id, "null")},'
-                    f'{where},"dur":{_micros(end_ns - start_ns)},"args":{_encode(args)}}}'
-                )
+                        flows += _flow_ends(pid, tid, ts_ns, args)
+                yield "X", category, name, pid, tid, ts_ns, dur_ns, _encode(args), None, None
 
     def _category(self, name: str, line_name: str, line_id: int, args: dict[str, Any]) -> str:
         """Return PyTorch's category for the event, and add the args that it would have."""
@@ -148,10 +160,7 @@ class _Plane:
         if line_name.startswith("Stream #"):
             if "kernel_details" in args:
                 return "kernel"
-            for key, category in (
-                ("memcpy_details", "gpu_memcpy"),
-                ("Memset_details", "gpu_memset"),
-            ):
+            for key, category in _TRANSFERS.items():
                 if key in args:
                     if size := _SIZE.search(str(args[key])):
                         args["bytes"] = int(size[1])
@@ -161,8 +170,8 @@ class _Plane:
         return "kernel" if is_tpu_core and line_name == "XLA Ops" else "gpu_user_annotation"
 
 
-def _flow_ends(where: str, args: dict[str, Any]) -> Iterator[str]:
-    for phase, key, binding in (("s", "_p", ""), ("f", "_c", ',"bp":"e"')):
+def _flow_ends(pid: str, tid: str, ts_ns: int, args: dict[str, Any]) -> Iterator[_Entry]:
+    for phase, key, binding in (("s", "_p", None), ("f", "_c", "e")):
         if key in args:
-            flow_id = _encode(f"{args.get(key + 't', 0)}:{args[key]}")
-            yield f'{{"ph":"{phase}","cat":"xla","name":"xla","id":{flow_id},{where}{binding}}}'
+            flow_id = f"{args.get(key + 't', 0)}:{args[key]}"
+            yield phase, "xla", "xla", pid, tid, ts_ns, None, None, flow_id, binding

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tracewh import __version__
 from tracewh.errors import BadTrace, Denied, TracewhError
-from tracewh.formats.trace import READER_VERSION
+from tracewh.formats import READER_VERSION
 from tracewh.loading.discovery import Source
 from tracewh.loading.workers import Workers
 from tracewh.query.library import Library
@@ -90,7 +90,7 @@ def expected(source: Source) -> Version:
 def stage(
     source: Source, version: Version, outbox: Root, skip_debug: bool, cores: int
 ) -> "Staged | BadTrace | Unseen":
-    from tracewh.formats.chrome.reader import ReadOptions
+    from tracewh.formats.trace import ReadOptions
     from tracewh.loading.stage import stage
 
     try:

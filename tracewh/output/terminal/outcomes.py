@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tracewh.output.units import counted
 
 if TYPE_CHECKING:
-    from tracewh.loading.outcome import Outcome
+    from tracewh.loading.ingest import Outcome
 
 
 def remarks(outcomes: Sequence["Outcome"], limit: int | None = None) -> Iterator[str]:

@@ -1,8 +1,8 @@
-"""Parse each shape of entry once, and put every entry's own numbers back.
+"""Parse each template of entry once, and put every entry's own numbers back.
 
 A job repeats itself, so most entries differ from an earlier one only in times and ids. An entry
-without those numbers is its shape. Nothing here reads JSON: it guesses where entries and numbers
-lie, and DuckDB parses one sample of each shape, with a marker in place of each number. Where the
+without those numbers is its template. Nothing here reads JSON: it guesses where entries and numbers
+lie, and DuckDB parses one sample of each template, with a marker in place of each number. Where the
 markers turn up in the result is where the numbers belong. A wrong guess raises `Irregular`.
 """
 
@@ -11,10 +11,19 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, strings, to_ints, with_validity
+from tracewh.formats.arrays import (
+    Ints,
+    Mask,
+    from_ints,
+    is_valid,
+    strings,
+    text_of,
+    to_ints,
+    with_validity,
+)
 from tracewh.formats.chrome.chunks import pieces
 from tracewh.formats.chrome.numbers import Numbers, Values, between, entry_ends
-from tracewh.formats.chrome.parse import run, text_of
+from tracewh.formats.engine import run_query
 
 # A marker is this, followed by the number's place in its entry in three digits, from 1.
 _PREFIX = b"73918264507"
@@ -23,7 +32,7 @@ _MARKER_BYTES = len(_PREFIX) + 3
 _MARKERS = b"".join(b"%d" % (_MARKER + place) for place in range(1000))
 # A piece is passed over a dozen times, so it should stay in the processor's cache.
 _PIECE_BYTES = 2 << 20
-# Stands for a number in a shape. Valid JSON cannot hold it.
+# Stands for a number in a template. Valid JSON cannot hold it.
 _GAP = 1
 # Past these a time is out of range, which is the parser's to judge.
 _MAX_MICROSECONDS = {"ts_ns": 9 * 10**15, "dur_ns": 10**15}
@@ -34,13 +43,13 @@ class Irregular(Exception):
 
 
 class _Piece(NamedTuple):
-    shapes: pa.DictionaryArray
-    numbers_an_entry: Ints
+    templates: pa.DictionaryArray
+    numbers_per_entry: Ints
     numbers: Values
 
 
-def _take_apart(text: bytes, before: int, after: int) -> _Piece:
-    """Split the entries between two commas or brackets into their shapes and their numbers."""
+def _split_piece(text: bytes, before: int, after: int) -> _Piece:
+    """Split the entries between two commas or brackets into their templates and their numbers."""
     skipped = before % 8
     data = np.frombuffer(text, np.uint8)[before - skipped : after + 1]
     numbers = Numbers(data)
@@ -54,58 +63,60 @@ def _take_apart(text: bytes, before: int, after: int) -> _Piece:
     rest[bounds[1:-1] - 1] = _GAP
     rest[-1] = ord(",")
     removed = np.append(0, numbers.stop - bounds[1:-1])
-    shapes = strings(rest, starts - removed.take(first)).dictionary_encode()
-    return _Piece(shapes, np.diff(first), numbers.values())
+    templates = strings(rest, starts - removed.take(first)).dictionary_encode()
+    return _Piece(templates, np.diff(first), numbers.values())
 
 
-class Shapes:
+class Templates:
     def __init__(self, text: bytes, max_share: float = 0.35) -> None:
-        """`text` is an array of entries. Give up if its shapes take over `max_share` of it."""
-        apart = [_take_apart(text, *piece) for piece in pieces(text, _PIECE_BYTES)]
-        shapes = pa.concat_arrays([piece.shapes for piece in apart])
-        if text_of(shapes.dictionary)[0].size > max_share * len(text):
+        """`text` is an array of entries. Give up if its templates take over `max_share` of it."""
+        split = [_split_piece(text, *piece) for piece in pieces(text, _PIECE_BYTES)]
+        templates = pa.concat_arrays([piece.templates for piece in split])
+        if text_of(templates.dictionary)[0].size > max_share * len(text):
             raise Irregular
-        self.of_entry: Ints = to_ints(shapes.indices).astype(np.intp)
+        self.of_entry: Ints = to_ints(templates.indices).astype(np.intp)
         # The numbers of entry i are those from first[i] up to first[i + 1].
-        self._first = np.cumsum(np.concatenate([[0], *(p.numbers_an_entry for p in apart)]))
-        self._whole = np.concatenate([piece.numbers.whole for piece in apart])
-        self._thousandths = np.concatenate([piece.numbers.thousandths for piece in apart])
+        self._first = np.cumsum(np.concatenate([[0], *(p.numbers_per_entry for p in split)]))
+        self._whole = np.concatenate([piece.numbers.whole for piece in split])
+        self._thousandths = np.concatenate([piece.numbers.thousandths for piece in split])
         self._has_fractions = bool(self._thousandths.max(initial=-1) >= 0)
-        self._texts = [piece.numbers.whole_text for piece in apart]
-        self.samples = self._with_markers(*text_of(shapes.dictionary))
+        self._texts = [piece.numbers.whole_text for piece in split]
+        self.samples = self._with_markers(*text_of(templates.dictionary))
 
-    def _with_markers(self, shapes: np.ndarray, bounds: Ints) -> bytes:
-        """Return a JSON array with an entry a shape."""
-        gaps = np.flatnonzero(shapes == _GAP)
+    def _with_markers(self, templates: np.ndarray, bounds: Ints) -> bytes:
+        """Return a JSON array with an entry per template."""
+        gaps = np.flatnonzero(templates == _GAP)
         first = np.searchsorted(gaps, bounds)
         counts = np.diff(first)
         if (
             counts.max() >= 1000
             or not np.array_equal(counts.take(self.of_entry), np.diff(self._first))
-            or len(_find_markers(shapes))
+            or len(_find_markers(templates))
         ):
             raise Irregular
         places = np.arange(len(gaps)) - np.repeat(first[:-1], counts) + 1
-        marked = np.frombuffer(bytearray(shapes).replace(bytes([_GAP]), bytes(_MARKER_BYTES)), "u1")
+        marked = np.frombuffer(
+            bytearray(templates).replace(bytes([_GAP]), bytes(_MARKER_BYTES)), "u1"
+        )
         at = gaps + np.arange(len(gaps)) * (_MARKER_BYTES - 1)
         markers = np.frombuffer(_MARKERS, np.uint8).reshape(-1, _MARKER_BYTES)
         marked[at[:, None] + np.arange(_MARKER_BYTES)] = markers[places]
         bounds = bounds + first * (_MARKER_BYTES - 1)
         marked[bounds[1:] - 1] = ord(" ")
-        # If each shape is a value by itself, the guesses where entries end were right.
-        each = pa.table([strings(marked, bounds)], ["shape"])
-        if not run("SELECT bool_and(json_valid(shape)) FROM input", each)[0][0].as_py():
+        # If each template is a value by itself, the guesses where entries end were right.
+        each = pa.table([strings(marked, bounds)], ["template"])
+        if not run_query("SELECT bool_and(json_valid(template)) FROM input", each)[0][0].as_py():
             raise Irregular
         marked[bounds[1:] - 1] = ord(",")
         return b"[" + marked[:-1].tobytes() + b"]"
 
     def expand(self, samples: pa.RecordBatch) -> pa.RecordBatch:
-        """Turn rows of samples, whose `event_id` is their shape, into the rows of all entries."""
+        """Turn rows of samples, whose `event_id` is their template, into those of all entries."""
         if not len(samples):
             return samples
-        row_of_shape = np.full(self.of_entry.max() + 1, -1)
-        row_of_shape[to_ints(samples["event_id"])] = np.arange(len(samples))
-        rows = row_of_shape.take(self.of_entry)
+        row_of_template = np.full(self.of_entry.max() + 1, -1)
+        row_of_template[to_ints(samples["event_id"])] = np.arange(len(samples))
+        rows = row_of_template.take(self.of_entry)
         entries = np.flatnonzero(rows >= 0)
         rows = rows.take(entries)
         # Adding a marker's place to this gives its number.

@@ -1,21 +1,25 @@
-"""One parsed chunk of a trace: its rows by table, in memory or spilled to disk."""
+"""Hold a batch of rows, in memory or spilled to disk, until its trace has been read whole."""
 
 import json
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
 
-from tracewh.formats import dialects
-from tracewh.formats.arrays import Mask, from_ints, to_ints
-from tracewh.formats.chrome.rows import Rows
+from tracewh.formats.arrays import from_ints, to_ints
+from tracewh.formats.entries import Rows
+from tracewh.formats.kinds import KIND, RowNames
+
+# The rows of this much JSON, which take half its size, stay in memory. Most traces never spill.
+_UNSPILLED_BYTES = 112 << 20
 
 
-class Part:
-    """`event_id` counts from the chunk's start, and `ts_ns` is as the file has it."""
-
-    def __init__(self, rows: Rows, spill_to: Path | None) -> None:
+class Batch:
+    def __init__(self, rows: Rows, scratch: Path, read_bytes: int) -> None:
+        """`read_bytes` is how much of the file's content has been read so far."""
         self.entries, tables = rows
         self.rows = {table: len(batch) for table, batch in tables.items()}
         events = tables["events"]
@@ -23,9 +27,8 @@ class Part:
         self.has_phases = events["ph"].null_count < self.entries
 
         # What the whole trace must know before it can finish any row.
-        self.row_names = _row_names(events, to_ints(events["kind"]) == dialects.KIND["metadata"])
-        self.categories = set(events["cat"].dictionary.to_pylist())
-        self.has_halves = bool({"B", "E"} & set(events["ph"].dictionary.to_pylist()))
+        self.row_names = _row_names(events)
+        self.has_begin_end = bool({"B", "E"} & set(events["ph"].dictionary.to_pylist()))
         self.negative_durations = sum(
             int(np.count_nonzero(to_ints(batch["dur_ns"], 0) < 0))
             for batch in (events, tables["frames"])
@@ -34,10 +37,10 @@ class Part:
         self.first_ns = int(starts[starts > 0].min(initial=np.iinfo(np.int64).max))
 
         self._tables: dict[str, pa.RecordBatch | Path] = dict(tables)
-        if spill_to:
-            for table, batch in tables.items():
-                if len(batch):
-                    self._tables[table] = _spill(batch, spill_to.with_suffix(f".{table}"))
+        if read_bytes > _UNSPILLED_BYTES:
+            self._tables |= {
+                t: _spill(b, scratch / uuid4().hex) for t, b in tables.items() if len(b)
+            }
         self._schemas = {table: batch.schema for table, batch in tables.items()}
 
     def read(self, table: str, columns: Sequence[str] | None) -> pa.RecordBatch:
@@ -54,14 +57,10 @@ class Part:
         return pa.record_batch(arrays, [field.name for field in fields])
 
 
-def _row_names(events: pa.RecordBatch, is_metadata: Mask) -> dialects.RowNames:
-    if not is_metadata.any():
-        return {}
-    rows = events.select(["name", "pid", "tid", "args"]).take(
-        from_ints(np.flatnonzero(is_metadata))
-    )
+def _row_names(events: pa.RecordBatch) -> RowNames:
+    metadata = from_ints(np.flatnonzero(to_ints(events["kind"]) == KIND["metadata"]))
     names = {}
-    for row in rows.to_pylist():
+    for row in events.select(["name", "pid", "tid", "args"]).take(metadata).to_pylist():
         if row["name"] in ("process_name", "thread_name") and row["args"]:
             args = json.loads(row["args"], parse_int=str)
             if isinstance(args, dict):
@@ -72,13 +71,8 @@ def _row_names(events: pa.RecordBatch, is_metadata: Mask) -> dialects.RowNames:
 
 def _spill(batch: pa.RecordBatch, path: Path) -> Path:
     """Most typed args are absent from any one chunk, and their NULLs would be half the bytes."""
-    batch = batch.select(
-        [
-            place
-            for place, column in enumerate(batch.columns)
-            if column.null_count < len(column) or pa.types.is_dictionary(column.type)
-        ]
-    )
+    kept = (c.null_count < len(c) or pa.types.is_dictionary(c.type) for c in batch.columns)
+    batch = batch.select(list(compress(batch.schema.names, kept)))
     with pa.OSFile(bytes(path), "wb") as file, pa.ipc.new_stream(file, batch.schema) as writer:
         writer.write_batch(batch)
     return path

@@ -5,8 +5,8 @@ import json
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tracewh.formats.arrays import Mask, is_valid, lookup, single, with_validity
-from tracewh.formats.chrome.parse import run, text_of
+from tracewh.formats.arrays import Mask, is_valid, lookup, single, text_of, with_validity
+from tracewh.formats.engine import run_query
 
 # Column, then the args that fill it: today's, on memory events, and in old or other vendors'
 # traces. They are read apart because a struct's fields cannot differ in case alone.
@@ -50,7 +50,7 @@ def typed_args(events: pa.RecordBatch, is_memory: Mask) -> dict[str, pa.Array]:
     shown = {g: with_validity(args, rows & has_args) for g, rows in groups.items() if rows.any()}
     found = {}
     if shown:
-        table = run(f"SELECT {', '.join(map(_transform, shown))} FROM input", pa.table(shown))
+        table = run_query(f"SELECT {', '.join(map(_transform, shown))} FROM input", pa.table(shown))
         for group in shown:
             struct = single(table[group])
             for field, values in zip(struct.type, struct.flatten(), strict=True):
@@ -72,4 +72,4 @@ def without_call_stacks(args: pa.Array) -> pa.Array:
         return args
     query = """SELECT CASE WHEN args ^@ '{' AND contains(args, '"Call stack"')
         THEN json_merge_patch(args, '{"Call stack": null}')::VARCHAR ELSE args END FROM input"""
-    return single(run(query, pa.table([args], ["args"])).column(0))
+    return single(run_query(query, pa.table([args], ["args"])).column(0))

@@ -1,4 +1,4 @@
-"""Parsing by shape gives the rows of parsing by entry, or declines."""
+"""Parsing by template gives the rows of parsing by entry, or declines."""
 
 import gzip
 import json
@@ -11,23 +11,23 @@ from hypothesis import strategies as st
 
 import tracewh
 from tests.cases import read
-from tracewh.formats.chrome import rows, shapes
+from tracewh.formats.chrome import rows, templates
 from tracewh.formats.chrome.chunks import cut, pieces
-from tracewh.formats.chrome.header import Header
+from tracewh.formats.chrome.header import HeaderReader
 from tracewh.formats.chrome.parse import NotValid
-from tracewh.formats.chrome.shapes import Irregular, Shapes
+from tracewh.formats.chrome.templates import Irregular, Templates
 from tracewh.formats.content import Content
 
 LAST = '{"ph":"M","name":"an entry with no number, to end on"}'
 
 
-def by_shape(text, skip_debug=False):
-    return rows.by_shape(Shapes(text, max_share=9), skip_debug)
+def by_template(text, skip_debug=False):
+    return rows.by_template(Templates(text, max_share=9), skip_debug)
 
 
 def entries(template, *values):
     texts = [template.replace("#", str(value)) for value in values]
-    # The numbers in a chunk's last bytes stay in their shape.
+    # The numbers in a chunk's last bytes stay in their template.
     return f"[{','.join([*texts, LAST])}]".encode()
 
 
@@ -64,14 +64,14 @@ def chunks(draw):
 @settings(max_examples=60)
 @given(chunks(), st.booleans(), st.integers(1, 1500))
 def test_any_numbers_give_the_same_rows(text, skip_debug, piece_bytes):
-    with mock.patch.object(shapes, "_PIECE_BYTES", piece_bytes):
-        assert by_shape(text, skip_debug) == rows.by_entry(text, skip_debug)
+    with mock.patch.object(templates, "_PIECE_BYTES", piece_bytes):
+        assert by_template(text, skip_debug) == rows.by_entry(text, skip_debug)
 
 
 def test_entries_that_differ_only_in_numbers_are_parsed_once():
     text = entries('{"ph":"X","ts":#.25,"dur":3,"args":{"correlation":-#}}', *range(9990, 10010))
-    assert len(json.loads(Shapes(text).samples)) == 2
-    events = by_shape(text).tables["events"][:-1].to_pydict()
+    assert len(json.loads(Templates(text).samples)) == 2
+    events = by_template(text).tables["events"][:-1].to_pydict()
     assert events["ts_ns"] == [n * 1000 + 250 for n in range(9990, 10010)]
     assert events["correlation"] == [-n for n in range(9990, 10010)]
     assert events["args"] == [f'{{"correlation":-{n}}}' for n in range(9990, 10010)]
@@ -85,21 +85,21 @@ def test_entries_that_differ_only_in_numbers_are_parsed_once():
         entries('{"ph":"X","args":{"dur":#}}', "1.50", "2.50"),
         entries('{"ph":"X","ts":#}', 1, 10**16),
         entries('{"ph":"X","dur":#}', 1, 10**15),
-        entries('{"ph":"X","args":{"list":[#]}}', shapes._MARKER + 1, shapes._MARKER + 1),
+        entries('{"ph":"X","args":{"list":[#]}}', templates._MARKER + 1, templates._MARKER + 1),
         entries('{"ph":"X","args":{' + '"a":1234,' * 1000 + '"b":#}}', 1, 1),
     ],
     ids=["braces", "name", "fraction", "late", "long", "marker", "many"],
 )
 def test_what_could_be_misread_is_declined_and_parsed_by_entry(text, monkeypatch):
     with pytest.raises(Irregular):
-        by_shape(text)
-    monkeypatch.setattr(rows, "_MIN_BYTES_FOR_SHAPES", 0)
+        by_template(text)
+    monkeypatch.setattr(rows, "_MIN_BYTES_FOR_TEMPLATES", 0)
     assert rows.Parser(False).rows_of(text) == [rows.by_entry(text, False)]
 
 
 @pytest.mark.parametrize("bad", ["", "01234", "1234.", "12345x", "\x01", "--1234", "1234 5678"])
-def test_an_invalid_number_is_not_hidden_by_valid_ones_of_its_shape(bad, monkeypatch):
-    monkeypatch.setattr(rows, "_MIN_BYTES_FOR_SHAPES", 0)
+def test_an_invalid_number_is_not_hidden_by_valid_ones_of_its_template(bad, monkeypatch):
+    monkeypatch.setattr(rows, "_MIN_BYTES_FOR_TEMPLATES", 0)
     with pytest.raises(NotValid):
         rows.Parser(False).rows_of(entries('{"ph":"X","ts":#}', *[12345] * 20, bad, 12345))
 
@@ -107,9 +107,9 @@ def test_an_invalid_number_is_not_hidden_by_valid_ones_of_its_shape(bad, monkeyp
 @pytest.mark.parametrize("args", ["{}", '{"list":[{"ph":1},{"ph":2}]}'], ids=["flat", "nested"])
 def test_a_chunk_parsed_in_pieces_has_every_entry_once(args, monkeypatch):
     monkeypatch.setattr(rows, "_BY_ENTRY_BYTES", 20)
-    found, facts = read(entries('{"ph":"i","ts":#,"args":' + args + "}", *range(1, 9)))
+    found, header = read(entries('{"ph":"i","ts":#,"args":' + args + "}", *range(1, 9)))
     assert [row["ts_ns"] for row in found] == [*range(1000, 9000, 1000), None]
-    assert facts.warnings == []
+    assert header.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -117,11 +117,11 @@ def test_a_chunk_parsed_in_pieces_has_every_entry_once(args, monkeypatch):
 )
 def test_real_traces_give_the_same_rows(shared, name):
     blocks = Content(next((shared / "traces/public" / name).glob("*.gz"))).blocks(4 << 20)
-    text = next(cut(chain([Header().read_start(blocks)], blocks))).data
-    assert by_shape(text) == rows.by_entry(text, False)
+    text = next(cut(chain([HeaderReader().read_start(blocks)], blocks))).data
+    assert by_template(text) == rows.by_entry(text, False)
 
 
-def test_a_large_trace_is_ingested_by_shape(tmp_path, monkeypatch):
+def test_a_large_trace_is_ingested_by_template(tmp_path, monkeypatch):
     template = '{"ph":"X","cat":"cpu_op","name":"add","pid":1,"tid":1,"ts":#0.001,"dur":5}'
     count = 50_000
     (tmp_path / "t.json.gz").write_bytes(gzip.compress(entries(template, *range(1, count + 1)), 1))

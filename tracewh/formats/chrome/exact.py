@@ -23,7 +23,7 @@ _MAYBE_BAD_TEXT = re.compile("[\udc80-\udcff]|" + r"\\u[dD][89a-fA-F]")
 
 
 @dataclass
-class Stretch:
+class Scanned:
     entries: list[str] = field(default_factory=list)
     repaired: int = 0
     unreadable: int = 0
@@ -35,16 +35,16 @@ class Stretch:
         return f"[{','.join(self.entries)}]".encode()
 
 
-def scan(data: bytes, *, is_last: bool) -> Stretch:
+def scan(data: bytes, *, is_last: bool) -> Scanned:
     """Read the entries of `data`, which starts between two entries."""
     text = data.lstrip().decode(errors="surrogateescape")
     check_text = not text.isascii() or "\\u" in text
     is_settled = is_last or _ends_in_blanks(text)
-    stretch = Stretch()
+    scanned = Scanned()
     position = 0
     while (position := _skip_gap(text, position)) < len(text):
         if text[position] == "]":
-            stretch.array_ended = True
+            scanned.array_ended = True
             position += 1
             break
         end = _valid_entry_end(text, position, is_settled)
@@ -52,17 +52,17 @@ def scan(data: bytes, *, is_last: bool) -> Stretch:
             break
         if isinstance(end, int) and not (check_text and _has_bad_text(text[position:end])):
             entry = text[position:end]
-        elif mended := _mend(text, position, is_last, end is Failure.INCOMPLETE, stretch):
+        elif mended := _mend(text, position, is_last, end is Failure.INCOMPLETE, scanned):
             entry, end = mended
         else:
             break
         _check_size(end - position)
-        stretch.entries.append(entry)
+        scanned.entries.append(entry)
         position = end
-    if not stretch.array_ended:
+    if not scanned.array_ended:
         _check_size(len(text) - position)
-    stretch.rest = text[position:].encode(errors="surrogateescape")
-    return stretch
+    scanned.rest = text[position:].encode(errors="surrogateescape")
+    return scanned
 
 
 def _ends_in_blanks(text: str) -> bool:
@@ -135,14 +135,14 @@ def _has_bad_text(entry: str) -> bool:
 
 
 def _mend(
-    text: str, position: int, is_last: bool, looks_cut: bool, stretch: Stretch
+    text: str, position: int, is_last: bool, looks_cut: bool, scanned: Scanned
 ) -> Repaired | None:
     """Return the entry at `position` as valid JSON, or None if its end is not in the text."""
     result: Repaired | Failure = Failure.UNREADABLE
     if text[position] == "{":
         result = repair(text, position, is_entry=True, is_last=is_last or _ends_in_blanks(text))
     if isinstance(result, Repaired):
-        stretch.repaired += 1
+        scanned.repaired += 1
         return result
     # A last entry that is past repair can also be read as a string that runs to the file's end.
     if looks_cut or (
@@ -156,5 +156,5 @@ def _mend(
         return None
     # It keeps its place, so that later entries keep their index, and its text, for a person.
     raw = grammar.without_surrogates(text[position : resume.end()].rstrip(", \t\r\n"))
-    stretch.unreadable += 1
+    scanned.unreadable += 1
     return Repaired(json.dumps({"unreadable": raw}), resume.end())

@@ -22,7 +22,9 @@ def ingest(tmp_path, entries):
         ("mtia", 974, 730, 10346),
     ],
 )
-def test_real_dialects_give_device_work_and_ops(reference, folder, device_events, launched, ops):
+def test_real_traces_of_each_vendor_give_device_work_and_ops(
+    reference, folder, device_events, launched, ops
+):
     db = reference(f"traces/public/{folder}")
 
     assert rows(db, "SELECT count(*), count(launch_id) FROM gpu_events") == [
@@ -31,8 +33,8 @@ def test_real_dialects_give_device_work_and_ops(reference, folder, device_events
     assert value(db, "SELECT count(*) FROM op_tree WHERE kind = 'op'") == ops
 
 
-def test_halves_pair_by_a_stack_on_each_thread(tmp_path):
-    halves = [
+def test_begins_and_ends_pair_by_a_stack_on_each_thread(tmp_path):
+    marks = [
         ("E", 1, 1),
         ("B", 1, 10),
         ("B", 2, 11),
@@ -43,7 +45,7 @@ def test_halves_pair_by_a_stack_on_each_thread(tmp_path):
         ("B", 1, 20),
     ]
     db = ingest(
-        tmp_path, [{"ph": p, "name": "f", "pid": 0, "tid": t, "ts": ts} for p, t, ts in halves]
+        tmp_path, [{"ph": p, "name": "f", "pid": 0, "tid": t, "ts": ts} for p, t, ts in marks]
     )
 
     assert rows(db, "SELECT kind, dur_ns, parent_id FROM events ORDER BY event_id") == [
