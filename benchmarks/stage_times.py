@@ -18,7 +18,7 @@ from tracewh.cli.process import keep_freed_memory, tune_process
 STAGES = {
     "Inflate, hash and cut into chunks": ["formats.chrome.reader:_Reader.read"],
     "Find the templates": ["formats.chrome.templates:Templates.__init__"],
-    "Parse a sample of each, with DuckDB": ["formats.chrome.rows:by_entry"],
+    "Parse a sample of each, with DuckDB": ["formats.chrome.parse:by_entry"],
     "Put each entry's numbers back": ["formats.chrome.templates:Templates.expand"],
     "Spill, and read back": [
         "formats.batch:Batch.__init__",

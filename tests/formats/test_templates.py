@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import tracewh
 from tests.cases import read
-from tracewh.formats.chrome import rows, templates
+from tracewh.formats.chrome import parse, templates
 from tracewh.formats.chrome.chunks import cut, pieces
 from tracewh.formats.chrome.header import HeaderReader
 from tracewh.formats.chrome.parse import NotValid
@@ -22,7 +22,7 @@ LAST = '{"ph":"M","name":"an entry with no number, to end on"}'
 
 
 def by_template(text, skip_debug=False):
-    return rows.by_template(Templates(text, max_share=9), skip_debug)
+    return parse.by_template(Templates(text, max_share=9), skip_debug)
 
 
 def entries(template, *values):
@@ -65,7 +65,7 @@ def chunks(draw):
 @given(chunks(), st.booleans(), st.integers(1, 1500))
 def test_any_numbers_give_the_same_rows(text, skip_debug, piece_bytes):
     with mock.patch.object(templates, "_PIECE_BYTES", piece_bytes):
-        assert by_template(text, skip_debug) == rows.by_entry(text, skip_debug)
+        assert by_template(text, skip_debug) == parse.by_entry(text, skip_debug)
 
 
 def test_entries_that_differ_only_in_numbers_are_parsed_once():
@@ -93,20 +93,20 @@ def test_entries_that_differ_only_in_numbers_are_parsed_once():
 def test_what_could_be_misread_is_declined_and_parsed_by_entry(text, monkeypatch):
     with pytest.raises(Irregular):
         by_template(text)
-    monkeypatch.setattr(rows, "_MIN_BYTES_FOR_TEMPLATES", 0)
-    assert rows.Parser(False).rows_of(text) == [rows.by_entry(text, False)]
+    monkeypatch.setattr(parse, "_MIN_BYTES_FOR_TEMPLATES", 0)
+    assert parse.Parser(False).rows_of(text) == [parse.by_entry(text, False)]
 
 
 @pytest.mark.parametrize("bad", ["", "01234", "1234.", "12345x", "\x01", "--1234", "1234 5678"])
 def test_an_invalid_number_is_not_hidden_by_valid_ones_of_its_template(bad, monkeypatch):
-    monkeypatch.setattr(rows, "_MIN_BYTES_FOR_TEMPLATES", 0)
+    monkeypatch.setattr(parse, "_MIN_BYTES_FOR_TEMPLATES", 0)
     with pytest.raises(NotValid):
-        rows.Parser(False).rows_of(entries('{"ph":"X","ts":#}', *[12345] * 20, bad, 12345))
+        parse.Parser(False).rows_of(entries('{"ph":"X","ts":#}', *[12345] * 20, bad, 12345))
 
 
 @pytest.mark.parametrize("args", ["{}", '{"list":[{"ph":1},{"ph":2}]}'], ids=["flat", "nested"])
 def test_a_chunk_parsed_in_pieces_has_every_entry_once(args, monkeypatch):
-    monkeypatch.setattr(rows, "_BY_ENTRY_BYTES", 20)
+    monkeypatch.setattr(parse, "_BY_ENTRY_BYTES", 20)
     found, header = read(entries('{"ph":"i","ts":#,"args":' + args + "}", *range(1, 9)))
     assert [row["ts_ns"] for row in found] == [*range(1000, 9000, 1000), None]
     assert header.warnings == []
@@ -118,15 +118,15 @@ def test_a_chunk_parsed_in_pieces_has_every_entry_once(args, monkeypatch):
 def test_real_traces_give_the_same_rows(shared, name):
     blocks = Content(next((shared / "traces/public" / name).glob("*.gz"))).blocks(4 << 20)
     text = next(cut(chain([HeaderReader().read_start(blocks)], blocks))).data
-    assert by_template(text) == rows.by_entry(text, False)
+    assert by_template(text) == parse.by_entry(text, False)
 
 
 def test_a_large_trace_is_ingested_by_template(tmp_path, monkeypatch):
     template = '{"ph":"X","cat":"cpu_op","name":"add","pid":1,"tid":1,"ts":#0.001,"dur":5}'
     count = 50_000
     (tmp_path / "t.json.gz").write_bytes(gzip.compress(entries(template, *range(1, count + 1)), 1))
-    parsed, parse = [], rows.parse
-    monkeypatch.setattr(rows, "parse", lambda text: parsed.append(len(text)) or parse(text))
+    parsed, real = [], parse.parse
+    monkeypatch.setattr(parse, "parse", lambda text: parsed.append(len(text)) or real(text))
     wh = tracewh.ingest(tmp_path / "t.json.gz", tmp_path / "wh")
     total = wh.sql("SELECT sum(ts_ns)::BIGINT FROM events")[0][0].as_py()
     assert total == sum(n * 10_000 + 1 for n in range(1, count + 1))

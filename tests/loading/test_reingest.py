@@ -7,8 +7,9 @@ import pytest
 
 import tracewh
 from tests.traces import frame, op, rows, value, write_trace
+from tracewh.api.loading import ingest_files
 from tracewh.formats import READER_VERSION
-from tracewh.loading import record
+from tracewh.loading import file_info
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_skipped_debug_data_is_added_later_and_then_kept(ingest, trace):
 
 def test_a_newer_reader_reads_again_unless_that_would_lose_frames(ingest, trace, monkeypatch):
     before = commits(ingest())
-    monkeypatch.setattr(record, "READER_VERSION", READER_VERSION + 1)
+    monkeypatch.setattr(file_info, "READER_VERSION", READER_VERSION + 1)
     monkeypatch.setattr("tracewh.loading.stage.READER_VERSION", READER_VERSION + 1)
 
     assert commits(ingest(skip_debug=True)) == before
@@ -93,3 +94,19 @@ def test_a_dropped_run_can_be_ingested_again(ingest, trace):
     with pytest.raises(tracewh.TracewhError, match="no run job"):
         warehouse.drop("job")
     assert ops(ingest()) == [("job", 0, "old", 400)]
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_ingest_uses_none_of_a_warehouses_own_sql(ingest, trace, tmp_path, is_first):
+    own, leak = tmp_path / "wh/sql", tmp_path / "leak.csv"
+    if not is_first:
+        ingest()
+        write_trace(tmp_path / "job/rank1.json", [op("new", 5, 1)], rank=1)
+    own.mkdir(parents=True)
+    (own / "copy.sql").write_text(f"CREATE VIEW v AS SELECT 1; COPY (SELECT 1) TO '{leak}';")
+    (own / "ranks.sql").write_text("CREATE VIEW ranks AS SELECT 1;")
+
+    outcomes = ingest_files(tmp_path / "job", tmp_path / "wh")
+
+    assert outcomes[0].status == "loaded"
+    assert not leak.exists()

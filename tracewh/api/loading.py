@@ -68,5 +68,5 @@ def ingest_files(
             replace=replace,
             jobs=jobs or usable_cores(),
             progress=progress,
-            elsewhere=cluster.stage if cluster else None,
+            remote=cluster.stage if cluster else None,
         ).load([paths] if isinstance(paths, str | os.PathLike | S3Path) else list(paths), ranks)

@@ -80,7 +80,6 @@ class Content:
         self.corruption: str | None = None
         self._hash = xxhash.xxh3_128()
         self._progress = progress
-        self._reported = 0
 
     @property
     def digest(self) -> str:
@@ -115,10 +114,12 @@ class Content:
         with self.path.open("rb") as raw:
             packing = packing_of(raw.peek(512))
             opener = packing.open if packing else None
-            stream = opener(raw) if opener else raw
+            stream, reported = opener(raw) if opener else raw, 0
             try:
                 while block := stream.read(size):
-                    self._report(raw.tell())
+                    if self._progress:
+                        self._progress(raw.tell() - reported)
+                    reported = raw.tell()
                     yield block
                 return
             except _DAMAGE:
@@ -147,11 +148,6 @@ class Content:
                     self.corruption = str(error)
         if saved:
             yield bytes(saved)
-
-    def _report(self, position: int) -> None:
-        if self._progress:
-            self._progress(position - self._reported)
-        self._reported = position
 
 
 def as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:

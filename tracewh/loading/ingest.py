@@ -6,14 +6,15 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Literal
 
 from tracewh.errors import BadTrace, NotATrace
 from tracewh.formats.trace import ReadOptions
-from tracewh.loading import cycles, file_names, runs
+from tracewh.loading import file_names, runs
 from tracewh.loading.discovery import Given, Source, discover, no_traces, printable
-from tracewh.loading.record import Record, held_in
+from tracewh.loading.file_info import FileInfo, stored_ranks
+from tracewh.loading.placement import Placement, place
 from tracewh.loading.stage import Staged, stage
 from tracewh.loading.workers import Workers
 from tracewh.query.catalog import Catalog
@@ -22,7 +23,7 @@ from tracewh.storage.layout import Root
 from tracewh.storage.store import Scratch, Writer, store_of
 
 # Given files, an outbox and `skip_debug`, it stages them on other machines, in any order.
-Elsewhere = Callable[
+RemoteStager = Callable[
     [Sequence[Source], Root, bool], Generator[tuple[Source, Staged | BadTrace], None, None]
 ]
 
@@ -41,13 +42,6 @@ class Outcome:
     error: str | None = None
 
 
-def _as_seen_here(result: Staged | BadTrace, size: int, stamp: str) -> Staged | BadTrace:
-    """Another mount gives a file another stamp, and the next ingest compares it with ours."""
-    if isinstance(result, BadTrace) or result.record.source_bytes != size:
-        return result
-    return result._replace(record=replace(result.record, source_stamp=stamp))
-
-
 @dataclass
 class Ingest:
     """One call's options and state."""
@@ -58,14 +52,14 @@ class Ingest:
     replace: bool
     jobs: int
     progress: Callable[[int, int], None] | None
-    elsewhere: Elsewhere | None
+    remote: RemoteStager | None
 
     def __post_init__(self) -> None:
         self._progress_lock = threading.Lock()
         self._done_bytes = self._total_bytes = 0
         self._stopped = False
         self._outcomes: dict[Source, Outcome] = {}
-        self._records: dict[Source, Record] = {}
+        self._infos: dict[Source, FileInfo] = {}
         self._staged: dict[Source, Staged] = {}
 
     def load(self, paths: Sequence[Given], ranks: Sequence[int] | None) -> list[Outcome]:
@@ -84,12 +78,12 @@ class Ingest:
         with commits.write_errors(self.root):
             # Before anything is written, since what filled the disk may be among them.
             store_of(self.root).clear_leftovers()
-            held = held_in(self.root)
-            unread = self._sort_out(held)
-            placements = [] if unread else self._plan(held)
+            stored = stored_ranks(self.root)
+            unread = self._find_unread(stored)
+            placements = [] if unread else self._plan(stored)
             if unread or any(placement.writes or placement.supersedes for placement in placements):
                 with store_of(self.root).staging() as staging:
-                    self._stage_and_commit(unread or self._lacking(placements), staging)
+                    self._stage_and_commit(unread or self._unstaged(placements), staging)
             else:
                 self._report(placements)
         outcomes = [self._outcomes[source] for source in self._sources]
@@ -98,13 +92,13 @@ class Ingest:
             raise no_traces(paths, notes) if len(notes) > 1 else BadTrace(notes[0])
         return outcomes
 
-    def _sort_out(self, held: runs.Held) -> list[Source]:
-        """Return the files that must be parsed. Those held before need only their record."""
-        usable = [] if self.replace else held.values()
-        usable = [record for record in usable if not record.is_outdone(self.skip_debug)]
-        by_stamp = {(record.source_bytes, record.source_stamp): record for record in usable}
-        by_content = {record.content_hash: record for record in usable}
-        sizes = {record.source_bytes for record in usable}
+    def _find_unread(self, stored: runs.Stored) -> list[Source]:
+        """Return the files that must be parsed. Those stored before need only their info."""
+        usable = [] if self.replace else stored.values()
+        usable = [info for info in usable if not info.is_outdated(self.skip_debug)]
+        by_stamp = {(info.source_bytes, info.source_stamp): info for info in usable}
+        by_content = {info.content_hash: info for info in usable}
+        sizes = {info.source_bytes for info in usable}
         in_folder = defaultdict(set)
         for source in self._sources:
             in_folder[source.path.parent].add(source.path.name)
@@ -113,7 +107,7 @@ class Ingest:
             name = PurePath(source.path.name)
             reason = file_names.reason_to_skip(name, in_folder[source.path.parent])
             if (reason := reason or source.why_skipped) and not source.is_named:
-                self._reject(source, NotATrace(reason))
+                self._take(source, NotATrace(reason))
                 continue
             try:
                 size, current = source.stamp()
@@ -123,48 +117,46 @@ class Ingest:
             except (OSError, BadTrace):
                 known = None
             if known:
-                self._records[source] = replace(known, source=printable(source.path))
+                self._infos[source] = replace(known, source=printable(source.path))
             else:
                 unread.append(source)
         return unread
 
     def _stage_and_commit(self, unread: list[Source], staging: Scratch) -> None:
-        catalog = Catalog(self.root)
-        needs_catalog = catalog.is_due()
-        if needs_catalog:
-            self._stage(unread, staging, also=lambda: catalog.build(staging.folder))
-        else:
-            self._stage(unread, staging)
-        while self._records:
+        catalog = _due_catalog(self.root)
+        self._stage(unread, staging, catalog)
+        while self._infos:
             with store_of(self.root).changing() as writer:
-                placements = self._plan(held_in(self.root))
-                if not (unread := self._lacking(placements)):
-                    if needs_catalog:
+                placements = self._plan(stored_ranks(self.root))
+                if not (unread := self._unstaged(placements)):
+                    if catalog:
                         catalog.install(staging.folder)
                     writer.initialise(staging)
                     self._commit(placements, writer, staging)
                     self._report(placements)
                     return
-            # A held file is wanted in another run too. Others may commit while it is parsed.
-            self._stage(unread, staging)
+            # A stored file is wanted in another run too. Others may commit while it is parsed.
+            self._stage(unread, staging, None)
 
-    def _stage(
-        self, sources: list[Source], staging: Scratch, also: Callable[[], None] | None = None
-    ) -> None:
+    def _stage(self, sources: list[Source], staging: Scratch, catalog: Catalog | None) -> None:
+        """Parse and write the files, and meanwhile build the catalog."""
         stamps = {}
         for source in sources:
             with suppress(OSError):
                 stamps[source] = source.stamp()
                 self._total_bytes += stamps[source][0]
-        if self.elsewhere and sources:
+        if self.remote and sources:
             self._advance(0)
-            if also:
-                also()
-            with closing(self.elsewhere(sources, staging.outbox, self.skip_debug)) as results:
+            if catalog:
+                catalog.build(staging.folder)
+            with closing(self.remote(sources, staging.outbox, self.skip_debug)) as results:
                 for source, result in results:
-                    stamp = stamps.get(source, (0, ""))
-                    self._take(source, _as_seen_here(result, *stamp))
-                    self._advance(stamp[0])
+                    size, stamp = stamps.get(source, (0, ""))
+                    # Another mount gives another stamp, and the next ingest compares it with ours.
+                    if isinstance(result, Staged) and result.info.source_bytes == size:
+                        result = result._replace(info=replace(result.info, source_stamp=stamp))
+                    self._take(source, result)
+                    self._advance(size)
             return
         files_at_once = min(len(sources) or 1, self.jobs)
         with Workers(self.jobs) as workers, ThreadPoolExecutor(files_at_once) as files:
@@ -179,8 +171,8 @@ class Ingest:
 
             tasks = [files.submit(stage_one, source) for source in sources]
             try:
-                if also:
-                    also()
+                if catalog:
+                    catalog.build(staging.folder)
                 for task in tasks:
                     task.result()
             except BaseException:
@@ -189,11 +181,15 @@ class Ingest:
                 raise
 
     def _take(self, source: Source, result: Staged | BadTrace) -> None:
-        if isinstance(result, BadTrace):
-            self._records.pop(source, None)
-            self._reject(source, result)
+        if isinstance(result, Staged):
+            self._staged[source], self._infos[source] = result, result.info
+            return
+        self._infos.pop(source, None)
+        message = f"{source.label} {result}"
+        if isinstance(result, NotATrace) and not source.is_named:
+            self._outcomes[source] = Outcome(source.label, "skipped", notes=[message])
         else:
-            self._staged[source], self._records[source] = result, result.record
+            self._outcomes[source] = Outcome(source.label, "refused", error=message)
 
     def _advance(self, read_bytes: int) -> None:
         if self._stopped:
@@ -203,47 +199,38 @@ class Ingest:
             if self.progress:
                 self.progress(min(self._done_bytes, self._total_bytes), self._total_bytes)
 
-    def _reject(self, source: Source, error: BadTrace) -> None:
-        message = f"{source.label} {error}"
-        if isinstance(error, NotATrace) and not source.is_named:
-            self._outcomes[source] = Outcome(source.label, "skipped", notes=[message])
-        else:
-            self._outcomes[source] = Outcome(source.label, "refused", error=message)
+    def _plan(self, stored: runs.Stored) -> list[Placement]:
+        files = [runs.Candidate(s, self._infos[s]) for s in self._sources if s in self._infos]
+        jobs = runs.assign(files, stored, self.run)
+        return [placement for job in jobs for placement in place(job, stored, replace=self.replace)]
 
-    def _plan(self, held: runs.Held) -> list[cycles.Placement]:
-        readable = (source for source in self._sources if source in self._records)
-        candidates = [runs.Candidate(source, self._records[source]) for source in readable]
-        return [
-            placement
-            for job in runs.assign(candidates, held, self.run)
-            for placement in cycles.place(job, held, replace=self.replace)
-        ]
-
-    def _lacking(self, placements: list[cycles.Placement]) -> list[Source]:
+    def _unstaged(self, placements: list[Placement]) -> list[Source]:
         wanted = (placement.candidate.source for placement in placements if placement.writes)
         return [source for source in wanted if source not in self._staged]
 
-    def _commit(self, placements: list[cycles.Placement], writer: Writer, staging: Scratch) -> None:
-        writer.commit(
-            {
-                p.key: self._staged[p.candidate.source].ready(p.job.origin, staging.folder)
-                for p in placements
-                if p.writes
-            }
-        )
+    def _commit(self, placements: list[Placement], writer: Writer, staging: Scratch) -> None:
+        staged = ((p, self._staged[p.candidate.source]) for p in placements if p.writes)
+        writer.commit({p.key: file.ready(p.job.origin, staging.folder) for p, file in staged})
         writer.drop(sorted({p.supersedes for p in placements if p.supersedes}))
 
-    def _report(self, placements: list[cycles.Placement]) -> None:
+    def _report(self, placements: list[Placement]) -> None:
         for placement in placements:
-            source, record = placement.candidate.source, placement.candidate.record
-            outcome = Outcome(source.label, "unchanged", *placement.key, entries=record.entries)
+            source, info = placement.candidate.source, placement.candidate.info
+            outcome = Outcome(source.label, "unchanged", *placement.key, entries=info.entries)
             if placement.writes:
                 outcome.status = "loaded"
                 folder = source.label.removesuffix(printable(source.path.name))
-                outcome.warnings = [folder + warning for warning in record.warnings]
+                outcome.warnings = [folder + warning for warning in info.warnings]
                 if placement.key.run != placement.job.name:
                     outcome.notes.append(
                         f"{source.label} is a further recording beside run {placement.job.name}, "
                         f"so it went to run {placement.key.run}."
                     )
             self._outcomes[source] = outcome
+
+
+def _due_catalog(root: Root) -> Catalog | None:
+    """Ingest runs none of a warehouse's own SQL, so a catalog that holds any waits for a reader."""
+    if not isinstance(root, Path) or (root / layout.USER_SQL).exists():
+        return None
+    return catalog if (catalog := Catalog(root)).is_due() else None

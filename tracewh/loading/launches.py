@@ -8,8 +8,8 @@ from tracewh.formats.engine import run_query
 from tracewh.formats.kinds import DEVICE_WORK, is_kind
 from tracewh.formats.threads import Threads
 from tracewh.formats.trace import Trace
+from tracewh.loading.call_trees import ByThread
 from tracewh.loading.nesting import NONE, Forest
-from tracewh.loading.trees import ByThread
 from tracewh.query.texts import query_text
 
 _ASCEND_FLOW = "HostToDevice"

@@ -10,9 +10,9 @@ from tracewh.formats.arrays import MISSING, Ints, from_ints, to_ints
 from tracewh.formats.kinds import DEVICE_WORK, HOST_WORK, is_kind
 from tracewh.formats.threads import Threads
 from tracewh.formats.trace import Trace
+from tracewh.loading.call_trees import ByThread, CallTrees
 from tracewh.loading.launches import Launches
 from tracewh.loading.nesting import NONE, Forest
-from tracewh.loading.trees import ByThread, Trees
 
 _SPAN_COLUMNS = ("pid", "tid", "ts_ns", "dur_ns")
 _MAX_ENTRIES = 2**31 - 2
@@ -24,10 +24,8 @@ class Links:
     def __init__(self, trace: Trace, scratch: Path) -> None:
         if trace.entries > _MAX_ENTRIES:
             raise BadTrace(f"has over {_MAX_ENTRIES:,} entries. Record fewer steps.")
-        self.start_ns: int | None = None
-        self.end_ns: int | None = None
-        self.device_events = 0
-        self.lost_times = 0
+        self.device_events = self.lost_times = 0
+        extremes: list[int] = []
         self._launches = Launches()
         threads, ops, frames, points = Threads(), ByThread(), ByThread(), ByThread()
         marks = [np.empty((3, 0), np.int64)]
@@ -41,23 +39,19 @@ class Links:
             is_mark = is_timed & (number != MISSING)
             marks.append(np.stack([number[is_mark], start[is_mark], end[is_mark]]))
             is_work = is_kind(kinds, *HOST_WORK, *DEVICE_WORK)
-            self._widen(start[is_work & is_timed], end[is_work & is_timed])
+            if (counts := is_work & is_timed).any():
+                extremes += int(start[counts].min()), int(end[counts].max())
             self.lost_times += int(np.count_nonzero(is_work & ~is_timed))
             self.device_events += int(np.count_nonzero(is_kind(kinds, *DEVICE_WORK)))
         for batch in trace.batches("frames", _SPAN_COLUMNS):
             ids, start, end, is_timed = _spans(batch)
             frames.add(threads.of(batch), is_timed, ids, start, end)
+        self.start_ns, self.end_ns = min(extremes, default=None), max(extremes, default=None)
         self._launches.index(trace)
         number, start, end = np.concatenate(marks, axis=1)
         self._step_spans = Forest(start, end)
         self.steps: Ints = number[self._step_spans.order]
-        self._trees = Trees(ops, frames, points, scratch)
-
-    def _widen(self, start: Ints, end: Ints) -> None:
-        if len(start):
-            first, last = int(start.min()), int(end.max())
-            self.start_ns = first if self.start_ns is None else min(first, self.start_ns)
-            self.end_ns = last if self.end_ns is None else max(last, self.end_ns)
+        self._trees = CallTrees(ops, frames, points, scratch)
 
     def of_frames(self, frames: pa.RecordBatch) -> dict[str, pa.Array]:
         return self._trees.columns("frames", frames["event_id"])

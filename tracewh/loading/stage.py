@@ -12,7 +12,7 @@ from tracewh.formats import READER_VERSION, registry
 from tracewh.formats.content import Content
 from tracewh.formats.trace import Header, ReadOptions
 from tracewh.loading.discovery import Source, printable
-from tracewh.loading.record import Record
+from tracewh.loading.file_info import FileInfo
 from tracewh.loading.writing import write_tables
 from tracewh.storage import parquet
 from tracewh.storage.layout import Root
@@ -21,17 +21,17 @@ from tracewh.storage.store import Ready, store_of
 
 
 class Staged(NamedTuple):
-    record: Record
+    info: FileInfo
     folder: Root
     header: Header
 
     def ready(self, origin: str, scratch: Path) -> Ready:
         """Write the commit, which is all that depends on where the file was placed."""
-        row = asdict(self.header) | asdict(self.record)
+        row = asdict(self.header) | asdict(self.info)
         row |= {"origin": origin, "header": self.header.text}
         schema = parquet.arrow_schema("ranks")
         columns = {field.name: pa.array([row[field.name]], field.type) for field in schema}
-        commit = scratch / f"{self.record.ingest_id}.commit"
+        commit = scratch / f"{self.info.ingest_id}.commit"
         parquet.write(commit, "ranks", [columns])
         return Ready(self.folder, commit)
 
@@ -63,7 +63,7 @@ def stage(
         )
     if not links.device_events:
         warn("has no device events, so the GPU views are empty.")
-    record = Record(
+    info = FileInfo(
         source=printable(source.path),
         source_bytes=source_bytes,
         source_stamp=source_stamp,
@@ -81,4 +81,4 @@ def stage(
         last_step=int(links.steps.max()) if len(links.steps) else None,
         warnings=[f"{printable(source.path.name)} {warning}" for warning in header.warnings],
     )
-    return Staged(record, outbox / ingest_id, header)
+    return Staged(info, outbox / ingest_id, header)

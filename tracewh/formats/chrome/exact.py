@@ -23,7 +23,7 @@ _MAYBE_BAD_TEXT = re.compile("[\udc80-\udcff]|" + r"\\u[dD][89a-fA-F]")
 
 
 @dataclass
-class Scanned:
+class Scan:
     entries: list[str] = field(default_factory=list)
     repaired: int = 0
     unreadable: int = 0
@@ -35,16 +35,16 @@ class Scanned:
         return f"[{','.join(self.entries)}]".encode()
 
 
-def scan(data: bytes, *, is_last: bool) -> Scanned:
+def scan(data: bytes, *, is_last: bool) -> Scan:
     """Read the entries of `data`, which starts between two entries."""
     text = data.lstrip().decode(errors="surrogateescape")
     check_text = not text.isascii() or "\\u" in text
     is_settled = is_last or _ends_in_blanks(text)
-    scanned = Scanned()
+    found = Scan()
     position = 0
     while (position := _skip_gap(text, position)) < len(text):
         if text[position] == "]":
-            scanned.array_ended = True
+            found.array_ended = True
             position += 1
             break
         end = _valid_entry_end(text, position, is_settled)
@@ -52,17 +52,17 @@ def scan(data: bytes, *, is_last: bool) -> Scanned:
             break
         if isinstance(end, int) and not (check_text and _has_bad_text(text[position:end])):
             entry = text[position:end]
-        elif mended := _mend(text, position, is_last, end is Failure.INCOMPLETE, scanned):
+        elif mended := _mend(text, position, is_last, end is Failure.INCOMPLETE, found):
             entry, end = mended
         else:
             break
         _check_size(end - position)
-        scanned.entries.append(entry)
+        found.entries.append(entry)
         position = end
-    if not scanned.array_ended:
+    if not found.array_ended:
         _check_size(len(text) - position)
-    scanned.rest = text[position:].encode(errors="surrogateescape")
-    return scanned
+    found.rest = text[position:].encode(errors="surrogateescape")
+    return found
 
 
 def _ends_in_blanks(text: str) -> bool:
@@ -134,15 +134,13 @@ def _has_bad_text(entry: str) -> bool:
     return grammar.without_surrogates(text) != text
 
 
-def _mend(
-    text: str, position: int, is_last: bool, looks_cut: bool, scanned: Scanned
-) -> Repaired | None:
+def _mend(text: str, position: int, is_last: bool, looks_cut: bool, found: Scan) -> Repaired | None:
     """Return the entry at `position` as valid JSON, or None if its end is not in the text."""
     result: Repaired | Failure = Failure.UNREADABLE
     if text[position] == "{":
         result = repair(text, position, is_entry=True, is_last=is_last or _ends_in_blanks(text))
     if isinstance(result, Repaired):
-        scanned.repaired += 1
+        found.repaired += 1
         return result
     # A last entry that is past repair can also be read as a string that runs to the file's end.
     if looks_cut or (
@@ -156,5 +154,5 @@ def _mend(
         return None
     # It keeps its place, so that later entries keep their index, and its text, for a person.
     raw = grammar.without_surrogates(text[position : resume.end()].rstrip(", \t\r\n"))
-    scanned.unreadable += 1
+    found.unreadable += 1
     return Repaired(json.dumps({"unreadable": raw}), resume.end())

@@ -1,7 +1,8 @@
-"""Parse a JSON array of entries into the entry schema, with DuckDB."""
+"""Parse a JSON array of entries into rows, with DuckDB."""
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 import duckdb
 import numpy as np
@@ -9,8 +10,10 @@ import pyarrow as pa
 
 from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, single, text_of
 from tracewh.formats.chrome import grammar
+from tracewh.formats.chrome.chunks import pieces
+from tracewh.formats.chrome.templates import Irregular, Templates
 from tracewh.formats.engine import run_query
-from tracewh.formats.entries import COLUMNS, ENTRY, table_masks
+from tracewh.formats.entries import COLUMNS, ENTRY, Rows, split, table_masks
 
 # A double cannot hold epoch microseconds to three places. A DECIMAL's digits are nanoseconds.
 _TYPES = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
@@ -20,10 +23,50 @@ _TYPES = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
 }
 _RENAMED = {"ts": "ts_ns", "dur": "dur_ns"}
 _PARSE = f"SELECT json_transform(text, '[{json.dumps(_TYPES)}]') FROM input"
+# In a shorter text, finding the templates costs more than it saves.
+_MIN_BYTES_FOR_TEMPLATES = 3 << 20
+# After a chunk that has no use for templates, the next few will have none either.
+_PAUSE_CHUNKS = 4
+# DuckDB takes twenty times this in memory.
+_BY_ENTRY_BYTES = 6 << 20
+# DuckDB's complaint quotes the text, so it can itself be invalid UTF-8.
+_BAD_TEXT = (duckdb.InvalidInputException, UnicodeDecodeError)
 
 
 class NotValid(Exception):
     """The text is not valid JSON, so it needs the exact reader."""
+
+
+class Parser:
+    """Parses the chunks of one trace, on any threads, by template where that pays."""
+
+    def __init__(self, skip_debug: bool) -> None:
+        self._skip_debug = skip_debug
+        # A race on this costs a little time, and changes no row.
+        self._pause = 0
+
+    def rows_of(self, text: bytes) -> list[Rows]:
+        """Each way gives the same rows. Only the last can tell that the text is not valid."""
+        if self._pause > 0:
+            self._pause -= 1
+        elif len(text) >= _MIN_BYTES_FOR_TEMPLATES:
+            with suppress(Irregular, NotValid, *_BAD_TEXT):
+                return [by_template(Templates(text), self._skip_debug)]
+            self._pause = _PAUSE_CHUNKS
+        if len(spans := list(pieces(text, _BY_ENTRY_BYTES))) > 1:
+            with suppress(NotValid, *_BAD_TEXT):
+                arrays = (b"".join((b"[", memoryview(text)[a + 1 : b], b"]")) for a, b in spans)
+                return [by_entry(array, self._skip_debug) for array in arrays]
+        return [by_entry(text, self._skip_debug)]
+
+
+def by_template(templates: Templates, skip_debug: bool) -> Rows:
+    samples = by_entry(templates.samples, skip_debug).tables
+    return Rows(len(templates.of_entry), {t: templates.expand(samples[t]) for t in samples})
+
+
+def by_entry(text: bytes, skip_debug: bool) -> Rows:
+    return split(parse(text), skip_debug)
 
 
 def _as_input(text: bytes) -> pa.Table:
@@ -34,7 +77,7 @@ def _as_input(text: bytes) -> pa.Table:
 def parse(text: bytes) -> pa.RecordBatch:
     try:
         table = run_query(_PARSE, _as_input(text))
-    except duckdb.InvalidInputException as error:
+    except _BAD_TEXT as error:
         raise NotValid from error
     columns = dict(zip(_TYPES, single(table.column(0)).values.flatten(), strict=True))
     _check_json(columns["args"], outer=1)
@@ -66,10 +109,9 @@ def _check_json(values: pa.Array, outer: int) -> None:
             grammar.STRICT.decode(values[row].as_py())
         except RecursionError:
             raise grammar.too_deep() from None
-        except json.JSONDecodeError as error:
-            raise NotValid from error
         except ValueError as error:
-            if "is not JSON" in str(error):
+            # The other kind is Python's refusal of a very long integer, which is valid.
+            if isinstance(error, json.JSONDecodeError) or "is not JSON" in str(error):
                 raise NotValid from error
     if np.diff(offsets).max() >= 2 * grammar.MAX_DEPTH:
         opened = np.diff(np.searchsorted(np.flatnonzero(folded == ord("{")), offsets))
@@ -108,9 +150,7 @@ def _extra(text: bytes, columns: dict[str, pa.Array], stored: dict[str, Mask]) -
         json.dumps({key: None for bit, key in enumerate(stored) if key_set >> bit & 1})
         for key_set in distinct.tolist()
     ]
-    entries = run_query(
-        "SELECT unnest(json_extract(text, '$[*]')) AS entry FROM input", _as_input(text)
-    )
+    entries = run_query("SELECT unnest(text -> '$[*]') AS entry FROM input", _as_input(text))
     extra = run_query(
         """SELECT CASE WHEN entry ^@ '{' THEN nullif(json_merge_patch(entry, patch)::VARCHAR, '{}')
                ELSE '{"entry":' || coalesce(entry, 'null') || '}' END FROM input""",

@@ -11,8 +11,7 @@ from tracewh.formats.batch import Batch
 from tracewh.formats.chrome import exact, grammar
 from tracewh.formats.chrome.chunks import Chunk, cut
 from tracewh.formats.chrome.header import HeaderReader
-from tracewh.formats.chrome.parse import NotValid
-from tracewh.formats.chrome.rows import Parser
+from tracewh.formats.chrome.parse import NotValid, Parser
 from tracewh.formats.content import Content, as_utf8
 from tracewh.formats.trace import Header, ReadOptions, Trace
 
@@ -76,7 +75,6 @@ class _Reader:
     def _parse(self, text: bytes, read_bytes: int) -> list[Batch] | None:
         try:
             return [Batch(rows, self._scratch, read_bytes) for rows in self._parser.rows_of(text)]
-        # DuckDB's complaint quotes the text, so it can itself be invalid UTF-8.
         except (NotValid, UnicodeDecodeError):
             return None
 
@@ -92,12 +90,12 @@ class _Reader:
             self._read_exactly(self._rest + chunk.as_written(), is_last=False)
 
     def _read_exactly(self, data: bytes, is_last: bool) -> None:
-        scanned = exact.scan(data, is_last=is_last)
-        self._rest, self._array_ended = scanned.rest, scanned.array_ended
-        self._repaired += scanned.repaired
-        self._unreadable += scanned.unreadable
-        if scanned.entries:
-            batches = self._submit(scanned.as_array()).result()
+        found = exact.scan(data, is_last=is_last)
+        self._rest, self._array_ended = found.rest, found.array_ended
+        self._repaired += found.repaired
+        self._unreadable += found.unreadable
+        if found.entries:
+            batches = self._submit(found.as_array()).result()
             if batches is None:
                 raise BadTrace("has an entry that could not be repaired. Record it again.")
             self._batches += batches

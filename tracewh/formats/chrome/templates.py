@@ -95,9 +95,8 @@ class Templates:
         ):
             raise Irregular
         places = np.arange(len(gaps)) - np.repeat(first[:-1], counts) + 1
-        marked = np.frombuffer(
-            bytearray(templates).replace(bytes([_GAP]), bytes(_MARKER_BYTES)), "u1"
-        )
+        widened = bytearray(templates).replace(bytes([_GAP]), bytes(_MARKER_BYTES))
+        marked = np.frombuffer(widened, np.uint8)
         at = gaps + np.arange(len(gaps)) * (_MARKER_BYTES - 1)
         markers = np.frombuffer(_MARKERS, np.uint8).reshape(-1, _MARKER_BYTES)
         marked[at[:, None] + np.arange(_MARKER_BYTES)] = markers[places]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import tracewh
 from tests.traces import value
-from tracewh.loading import nesting, trees
+from tracewh.loading import call_trees, nesting
 from tracewh.loading.nesting import Forest
 
 
@@ -38,7 +38,7 @@ def test_nesting_equals_a_stack(spans):
 
 def test_spilled_trees_equal_those_in_memory(examples, tmp_path, monkeypatch):
     kept = tracewh.ingest(examples / "transformer", tmp_path / "kept")
-    monkeypatch.setattr(trees, "SPILL_ROWS", 1)
+    monkeypatch.setattr(call_trees, "SPILL_ROWS", 1)
     monkeypatch.setattr(nesting, "_BLOCK", 7)
 
     spilled = tracewh.ingest(examples / "transformer", tmp_path / "spilled")

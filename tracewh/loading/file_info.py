@@ -11,7 +11,7 @@ from tracewh.storage.store import store_of
 
 
 @dataclass(frozen=True)
-class Record:
+class FileInfo:
     """The columns that decide where a file belongs, and whether it is needed."""
 
     source: str
@@ -36,16 +36,16 @@ class Record:
     def path(self) -> PurePath:
         return PurePath(self.source)
 
-    def is_outdone(self, skip_debug: bool) -> bool:
+    def is_outdated(self, skip_debug: bool) -> bool:
         """Whether ingesting the same content now would give more, and lose nothing."""
         if self.skip_debug != skip_debug:
             return self.skip_debug
         return self.reader_version < READER_VERSION
 
 
-def held_in(root: Root) -> dict[RankKey, Record]:
+def stored_ranks(root: Root) -> dict[RankKey, FileInfo]:
     if not store_of(root).fetch_commits():
         return {}
-    columns = ", ".join(field.name for field in fields(Record))
+    columns = ", ".join(field.name for field in fields(FileInfo))
     rows = Session(root).query(f"SELECT run, rank, {columns} FROM ranks", library=Library())
-    return {RankKey(row.pop("run"), row.pop("rank")): Record(**row) for row in rows.to_pylist()}
+    return {RankKey(row.pop("run"), row.pop("rank")): FileInfo(**row) for row in rows.to_pylist()}

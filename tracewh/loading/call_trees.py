@@ -44,7 +44,7 @@ class ByThread:
         return [np.frombuffer(ids, np.int32), *(np.frombuffer(b, np.int64) for b in (start, end))]
 
 
-class _Results:
+class _Columns:
     """Columns for some entries, in the order of their ids. NONE stands for NULL."""
 
     def __init__(self, ids: Ints, scratch: Path) -> None:
@@ -76,41 +76,41 @@ class _Results:
             columns[name][rows] = values
 
 
-class Trees:
+class CallTrees:
     def __init__(self, ops: ByThread, frames: ByThread, points: ByThread, scratch: Path) -> None:
         self._scratch = scratch
-        self._results: dict[str, list[_Results]] = {"events": [], "frames": []}
+        self._found: dict[str, list[_Columns]] = {"events": [], "frames": []}
         self._placed = {"events": 0, "frames": 0}
         for thread in sorted(ops.threads() | frames.threads()):
             self._build(ops.pop(thread), frames.pop(thread), points.pop(thread))
 
     def _build(self, ops: list[Ints], frames: list[Ints], points: list[Ints]) -> None:
-        of_points, at = _Results(points[0], self._scratch), points[1]
-        self._results["events"].append(of_points)
-        of_ops, op_ids, op_forest = self._plant("events", ops)
+        of_points, at = _Columns(points[0], self._scratch), points[1]
+        self._found["events"].append(of_points)
+        of_ops, op_ids, op_forest = self._nest("events", ops)
         of_points.put("parent_id", _ids_at(op_ids, op_forest.innermost(at, at)))
         if len(frames[0]):
-            _, frame_ids, frame_forest = self._plant("frames", frames)
+            _, frame_ids, frame_forest = self._nest("frames", frames)
             reach = np.maximum(op_forest.end, op_forest.start + 1)
             around = frame_forest.innermost(op_forest.start, reach)
             of_ops.put("frame_id", _ids_at(frame_ids, around), op_forest.order)
             of_points.put("frame_id", _ids_at(frame_ids, frame_forest.innermost(at, at)))
 
-    def _plant(self, table: str, spans: list[Ints]) -> tuple[_Results, Ints, Forest]:
+    def _nest(self, table: str, spans: list[Ints]) -> tuple[_Columns, Ints, Forest]:
         """Nest the spans, emptying the list so that the unsorted times are freed."""
-        results, forest = _Results(spans[0], self._scratch), Forest(*spans[1:])
+        found, forest = _Columns(spans[0], self._scratch), Forest(*spans[1:])
         spans.clear()
-        ids, order = results.ids.take(forest.order), forest.order
-        results.put("parent_id", _ids_at(ids, forest.parent), order)
-        results.put("depth", forest.depths(), order)
+        ids, order = found.ids.take(forest.order), forest.order
+        found.put("parent_id", _ids_at(ids, forest.parent), order)
+        found.put("depth", forest.depths(), order)
         first = self._placed[table]
-        results.put("tree_index", np.arange(first, first + len(ids), dtype=np.int32), order)
+        found.put("tree_index", np.arange(first, first + len(ids), dtype=np.int32), order)
         descendants = forest.descendants()
-        results.put("descendants", descendants, order)
-        results.put("self_ns", forest.self_times(descendants), order)
+        found.put("descendants", descendants, order)
+        found.put("self_ns", forest.self_times(descendants), order)
         self._placed[table] += len(ids)
-        self._results[table].append(results)
-        return results, ids, forest
+        self._found[table].append(found)
+        return found, ids, forest
 
     def columns(self, table: str, event_ids: pa.Array) -> dict[str, pa.Array]:
         """Return the tree columns for a batch of rows in file order."""
@@ -118,8 +118,8 @@ class Trees:
         row_of = np.empty(ids[-1] - ids[0] + 1, np.intp)
         row_of[ids - ids[0]] = np.arange(len(ids))
         columns: dict[str, Ints] = {name: np.full(len(ids), NONE) for name in _COLUMNS}
-        for results in self._results[table]:
-            results.fill(columns, ids, row_of)
+        for found in self._found[table]:
+            found.fill(columns, ids, row_of)
         return {name: from_ints(values, values != NONE) for name, values in columns.items()}
 
 

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 from tracewh.loading import runs
-from tracewh.loading.record import Record
-from tracewh.loading.runs import Candidate, Held, Job
+from tracewh.loading.file_info import FileInfo
+from tracewh.loading.runs import Candidate, Job, Stored
 from tracewh.storage.layout import RankKey
 
 
@@ -17,12 +16,12 @@ class Placement:
     job: Job
     key: RankKey
     writes: bool = True
-    # A cut copy of the same file, held under another rank because its own was cut off.
+    # A cut copy of the same file, stored under another rank because its own was cut off.
     supersedes: RankKey | None = None
 
 
-def place(job: Job, held: Held, *, replace: bool) -> list[Placement]:
-    placements = list(_Planner(job, held, replace).place())
+def place(job: Job, stored: Stored, *, replace: bool) -> list[Placement]:
+    placements = list(_Planner(job, stored, replace).place())
     written = {placement.key for placement in placements if placement.writes}
     for placement in placements:
         # The cut copy's place may have gone to another file, which overwrites it anyway.
@@ -32,28 +31,26 @@ def place(job: Job, held: Held, *, replace: bool) -> list[Placement]:
 
 
 class _Planner:
-    def __init__(self, job: Job, held: Held, replace: bool) -> None:
+    def __init__(self, job: Job, stored: Stored, replace: bool) -> None:
         self._job, self._replace = job, replace
-        self._by_rank: dict[int, dict[str, Record]] = defaultdict(dict)
+        self._by_rank: dict[int, dict[str, FileInfo]] = defaultdict(dict)
         # One file of each run, which tells when that cycle was.
-        self._samples: dict[str, dict[int, Record]] = defaultdict(dict)
-        self._cut: dict[RankKey, Record] = {}
-        for key, record in sorted(runs.family(job, held).items()):
-            self._note(key, record)
-            if record.truncated:
-                self._cut[key] = record
+        self._samples: dict[str, dict[int, FileInfo]] = defaultdict(dict)
+        self._cut: dict[RankKey, FileInfo] = {}
+        for key, info in sorted(runs.ranks_of_job(job, stored).items()):
+            self._note(key, info)
+            if info.truncated:
+                self._cut[key] = info
 
-    def _note(self, key: RankKey, record: Record) -> None:
-        self._by_rank[key.rank][key.run] = record
+    def _note(self, key: RankKey, info: FileInfo) -> None:
+        self._by_rank[key.rank][key.run] = info
         samples = self._samples[key.run]
         if len(samples) < 4 or key.rank in samples:
-            samples[key.rank] = record
+            samples[key.rank] = info
 
     def place(self) -> Iterator[Placement]:
         new = defaultdict(list)
-        in_time = sorted(
-            self._job.candidates, key=lambda c: (c.record.start_ns or 0, c.record.path)
-        )
+        in_time = sorted(self._job.candidates, key=lambda c: (c.info.start_ns or 0, c.info.path))
         for candidate in in_time:
             new[candidate.rank or 0].append(candidate)
         # The rank with the most files sets out the cycles, and the others are matched to them.
@@ -63,70 +60,70 @@ class _Planner:
     def _place_rank(self, rank: int, candidates: list[Candidate]) -> Iterator[Placement]:
         placed: dict[str, Placement] = {}
         used = set() if self._replace else set(self._by_rank[rank])
-        distinct = {c.record.content_hash: c for c in reversed(candidates)}
-        waiting = [c for c in candidates if distinct[c.record.content_hash] is c]
+        distinct = {c.info.content_hash: c for c in reversed(candidates)}
+        waiting = [c for c in candidates if distinct[c.info.content_hash] is c]
 
         def put(candidate: Candidate, run: str, writes: bool = True) -> None:
             used.add(run)
             placement = Placement(candidate, self._job, RankKey(run, rank), writes)
-            placed[candidate.record.content_hash] = placement
+            placed[candidate.info.content_hash] = placement
 
         def unplaced() -> list[Candidate]:
-            return [c for c in waiting if c.record.content_hash not in placed]
+            return [c for c in waiting if c.info.content_hash not in placed]
 
         for candidate in waiting:
-            if own := self._own_place(candidate, rank):
+            if own := self._stored_place(candidate, rank):
                 put(candidate, *own)
         matches = [
             (score, run, candidate)
             for candidate in unplaced()
             for run, samples in self._samples.items()
-            if (score := _likeness(candidate.record, [r for n, r in samples.items() if n != rank]))
+            if (score := _cycle_score(candidate.info, [r for n, r in samples.items() if n != rank]))
         ]
         for _, run, candidate in sorted(matches, key=lambda match: match[0], reverse=True):
             is_free = run not in used and run not in self._by_rank[rank]
-            if is_free and candidate.record.content_hash not in placed:
+            if is_free and candidate.info.content_hash not in placed:
                 put(candidate, run)
         for candidate in unplaced():
             put(candidate, next(n for n in runs.cycle_names(self._job) if n not in used))
 
         for candidate in candidates:
-            first = placed[candidate.record.content_hash]
+            first = placed[candidate.info.content_hash]
             if first.candidate is not candidate:
                 yield Placement(candidate, self._job, first.key, writes=False)
                 continue
             first.supersedes = self._cut_copy(candidate, other_than=rank)
             if first.writes:
-                self._note(first.key, candidate.record)
+                self._note(first.key, candidate.info)
             yield first
 
-    def _own_place(self, candidate: Candidate, rank: int) -> tuple[str, bool] | None:
+    def _stored_place(self, candidate: Candidate, rank: int) -> tuple[str, bool] | None:
         """Return the run that holds this very file, and whether to write it again."""
-        new, held = candidate.record, self._by_rank[rank]
-        for run, old in held.items():
+        new, stored = candidate.info, self._by_rank[rank]
+        for run, old in stored.items():
             if old.content_hash == new.content_hash:
-                return run, self._replace or old.is_outdone(new.skip_debug)
-        for run, old in held.items():
+                return run, self._replace or old.is_outdated(new.skip_debug)
+        for run, old in stored.items():
             if (self._replace and old.source == new.source) or _continues(candidate, old):
                 return run, True
         return None
 
     def _cut_copy(self, candidate: Candidate, other_than: int) -> RankKey | None:
         for key, old in self._cut.items():
-            is_same_file = key.rank != other_than and old.source == candidate.record.source
+            is_same_file = key.rank != other_than and old.source == candidate.info.source
             if is_same_file and _continues(candidate, old):
                 return key
         return None
 
 
-def _continues(candidate: Candidate, old: Record) -> bool:
+def _continues(candidate: Candidate, old: FileInfo) -> bool:
     """Whether the candidate is the rest of a file that was cut short."""
-    if not old.truncated or candidate.record.content_bytes <= old.content_bytes:
+    if not old.truncated or candidate.info.content_bytes <= old.content_bytes:
         return False
     return candidate.source.digest(old.content_bytes) == old.content_hash
 
 
-def _likeness(new: Record, others: list[Record]) -> tuple[bool, bool, int] | None:
+def _cycle_score(new: FileInfo, others: list[FileInfo]) -> tuple[bool, bool, int] | None:
     """Score how surely the files are of one cycle: by steps, then by time."""
 
     def overlap(*ends: int | None) -> bool:
@@ -143,5 +140,5 @@ def _likeness(new: Record, others: list[Record]) -> tuple[bool, bool, int] | Non
         )
         for old in others
     )
-    best = max(chain(scores, [(False, False, 0)]))
+    best = max(scores, default=(False, False, 0))
     return best if best[0] or best[1] else None
