@@ -46,7 +46,7 @@ def _serve():
     from ray._private.node import psutil
     from ray.cluster_utils import Cluster
 
-    from tracewh.integrations.ray.connection import private_head
+    from tracewh.integrations.ray.internals import private_head
 
     node = {"num_cpus": 1, "resources": {"TPU": 0}, "node_ip_address": "127.0.0.1"}
     with private_head():

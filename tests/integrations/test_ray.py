@@ -19,12 +19,14 @@ from tests import cli_support, ray_cluster, ray_hooks, s3_server
 from tests.cli_support import cli, error
 from tests.traces import op, write_trace
 from tracewh.cli import export, ingest
+from tracewh.integrations.ray import connection, internals
 from tracewh.storage.schema import DATA_TABLES
 
 s3 = s3_server.s3
 pytestmark = pytest.mark.xdist_group("servers")
 # Of one rank, across ranks, and of none. These are quick to plan.
 VIEWS = ["kernel_breakdown", "trace_health", "collective_summary", "gpu_peaks"]
+ASK_FOR_METADATA = ["node.Node.start_api_server", "accelerators.tpu._get_tpu_metadata"]
 
 
 @pytest.fixture(scope="module")
@@ -245,6 +247,78 @@ def test_with_no_cluster_a_private_one_is_started(env, traces, local, tmp_path):
     # That process is the one that would ask for cloud metadata.
     assert "raylet.out" in logs and "dashboard.log" not in logs
     assert not (tmp_path / "home/.ray").exists()
+
+
+@pytest.fixture
+def unstartable_ray(monkeypatch):
+    """Ray in this process, where `init` starts nothing. Give what each call found replaced."""
+    ray, calls = pytest.importorskip("ray"), []
+
+    def init(*_, **__):
+        calls.append([internals.get(name) is internals.nothing for name in ASK_FOR_METADATA])
+
+    monkeypatch.setattr(ray, "init", init)
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "0" * 64)
+    return calls
+
+
+def test_ray_is_guarded_while_it_starts_and_then_left_as_it_was(unstartable_ray):
+    def state():
+        names = [*ASK_FOR_METADATA, "ray_constants.ENABLE_RAY_CLUSTER", "worker.print_to_stdstream"]
+        return dict(os.environ), [internals.get(name) for name in names]
+
+    before = state()
+
+    with connection.connected(connection.LOCAL, 1):
+        pass
+
+    assert unstartable_ray == [[True, True]]
+    assert state() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "problem"),
+    [
+        ("node.Node.start_api_server", "gone", "cloud metadata"),
+        ("node.Node.start_head_processes", "gone", "cloud metadata"),
+        ("node.Node.start_head_processes", "calls something else", "cloud metadata"),
+        ("accelerators.tpu._get_tpu_metadata", "gone", "cloud metadata"),
+        ("ray_constants.ENABLE_RAY_CLUSTER", "gone", "has no ray._private.ray_constants"),
+        ("worker.print_to_stdstream", "gone", "has no ray._private.worker"),
+    ],
+)
+def test_a_ray_whose_internals_have_moved_is_not_started(
+    unstartable_ray, monkeypatch, traces, tmp_path, name, change, problem
+):
+    if change == "gone":
+        monkeypatch.delattr(f"ray._private.{name}")
+    else:
+        monkeypatch.setattr(f"ray._private.{name}", lambda node: node.start_dashboard())
+
+    with pytest.raises(tracewh.TracewhError, match=problem):
+        tracewh.ingest(traces, tmp_path / "wh", ray="local")
+
+    assert unstartable_ray == []
+    assert not (tmp_path / "wh").exists()
+
+
+def test_a_worker_keeps_its_own_settings(env, tmp_path):
+    script = """
+import pathlib
+from ray import cloudpickle
+from tracewh.integrations.ray import driver
+driver.pickle = cloudpickle
+
+def settings(cores):
+    import gc, os
+    return gc.get_threshold()[0], os.environ.get("ARROW_DEFAULT_MEMORY_POOL")
+
+with driver.Cluster(True, 1) as cluster:
+    [(_, _, found)] = cluster._run([driver.Call(settings, (), pathlib.Path.cwd(), 1)])
+print(found[0] < 100_000, found[1])
+"""
+
+    assert run_python(script, cwd=tmp_path, **env).split() == ["True", "None"]
 
 
 def test_few_tasks_are_in_flight(env, tmp_path):

@@ -1,7 +1,6 @@
 """Find a Ray cluster or start one, quietly, and fail in seconds where Ray would take minutes.
 
-Ray has no settings for much of this, so some of its internals are replaced while we hold the
-connection. A Ray that the caller initialised is left as it is.
+A Ray that the caller initialised is left as it is.
 """
 
 import logging
@@ -14,10 +13,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from tracewh.errors import TracewhError, missing_extra
+from tracewh.integrations.ray import internals
 
 LOCAL = "local"
 _TIMEOUT_S = 4
@@ -38,14 +37,14 @@ def find(given: str | None) -> str:
     address = (os.environ.get("RAY_ADDRESS") or None) if given in (None, "auto") else given
     if address in (None, "auto"):
         # `ray start` leaves this behind, also when the cluster has since crashed.
-        last = import_ray()._private.utils.read_ray_address()
-        if last and not _silence(last):
+        last = internals.get("utils.read_ray_address")()
+        if last and not _why_silent(last):
             return str(last)
         if "auto" in (given, address):
             raise TracewhError("No Ray cluster runs on this machine. Give --ray HOST:PORT.")
         return LOCAL
     assert address is not None
-    if address != LOCAL and (cause := _silence(address)):
+    if address != LOCAL and (cause := _why_silent(address)):
         where = address if address == given else f"{address} ($RAY_ADDRESS)"
         raise TracewhError(
             f"The Ray cluster at {where} does not answer: {cause}. "
@@ -62,8 +61,8 @@ def _host_and_port(address: str) -> tuple[str, int]:
     raise TracewhError(f"{address!r} is no Ray address. Give HOST:PORT, or ray://HOST:PORT.")
 
 
-def _silence(address: str) -> str | None:
-    """Say why nothing answers there, if so."""
+def _why_silent(address: str) -> str | None:
+    """Return why nothing answers there, or None if something does."""
     try:
         socket.create_connection(_host_and_port(address), _TIMEOUT_S).close()
     except (OSError, UnicodeError) as error:
@@ -76,13 +75,13 @@ def connected(address: str, local_cores: int) -> Iterator[None]:
     ray = import_ray()
     with ExitStack() as stack:
         # Ray prints what happens on the cluster, such as a task's retry, to stdout.
-        stack.enter_context(_replaced(ray._private.worker, "print_to_stdstream", _nothing))
+        stack.enter_context(internals.replaced("worker.print_to_stdstream", internals.nothing))
         log = logging.getLogger("ray")
         stack.callback(log.setLevel, log.level)
         if threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM) or 0)
         stack.callback(ray.shutdown)
-        settings = _start(ray, local_cores) if address == LOCAL else _join(ray, address)
+        settings = _start(local_cores) if address == LOCAL else _join(address)
         with settings as options, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:
@@ -94,35 +93,12 @@ def connected(address: str, local_cores: int) -> Iterator[None]:
 
 
 @contextmanager
-def private_head() -> Iterator[None]:
-    """Make the nodes that start meanwhile listen on loopback, and contact no other host."""
-    ray = import_ray()
-    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    if not hasattr(ray._private.node.Node, "start_api_server"):
-        raise TracewhError(
-            f"tracewh cannot start Ray {ray.__version__} itself. Run `ray start --head` first."
-        )
-    with (
-        patch.dict(os.environ, settings),
-        _replaced(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
-        # Even with the dashboard and usage reporting off, this process asks the metadata
-        # addresses of three clouds where it is running.
-        _replaced(ray._private.node.Node, "start_api_server", _nothing),
-    ):
-        yield
-
-
-def _provide_token() -> None:
-    """Ray would leave a new token in the user's home, and say so. It keeps one for a process."""
-    is_set = os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH")
-    if not is_set and not os.path.exists(os.path.expanduser("~/.ray/auth_token")):
+def _start(cores: int) -> Iterator[dict[str, Any]]:
+    # Ray would leave a new token in the user's home, and say so. It keeps one for a process.
+    has_token = os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH")
+    if not has_token and not os.path.exists(os.path.expanduser("~/.ray/auth_token")):
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
-
-
-@contextmanager
-def _start(ray: Any, cores: int) -> Iterator[dict[str, Any]]:
-    _provide_token()
-    with private_head():
+    with internals.private_head():
         yield {
             "num_cpus": cores,
             "num_gpus": 0,
@@ -134,23 +110,22 @@ def _start(ray: Any, cores: int) -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def _join(ray: Any, address: str) -> Iterator[dict[str, Any]]:
+def _join(address: str) -> Iterator[dict[str, Any]]:
     if "://" in address:
         yield {}
         return
     host, port = _host_and_port(address)
     _check_is_ray(address, host, port)
-    if not ray._private.services.find_node_ids():
+    if not internals.get("services.find_node_ids")():
         raise TracewhError(
             f"This machine is no node of the Ray cluster at {address}. Run tracewh on one, "
             f"or join first with: ray start --address {address} --num-cpus 0"
         )
     with ExitStack() as stack:
-        constants = ray._private.ray_constants
-        stack.enter_context(_replaced(constants, "NUM_REDIS_GET_RETRIES", 2))
+        stack.enter_context(internals.replaced("ray_constants.NUM_REDIS_GET_RETRIES", 2))
         if host in ("127.0.0.1", "localhost", "::1"):
             # Ray would swap it for the machine's outside address.
-            stack.enter_context(_replaced(constants, "ENABLE_RAY_CLUSTER", False))
+            stack.enter_context(internals.replaced("ray_constants.ENABLE_RAY_CLUSTER", False))
         # Until it has joined, Ray's core has no log file, and reports a refusal on the terminal.
         stack.enter_context(_without_stderr())
         yield {}
@@ -177,16 +152,6 @@ def _check_is_ray(address: str, host: str, port: int) -> None:
         f"{address} does not answer as a Ray cluster does. "
         "Give the address that `ray start --head` printed, usually with port 6379."
     )
-
-
-@contextmanager
-def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    with patch.object(owner, name, value, create=True):
-        yield
-
-
-def _nothing(*_: object, **__: object) -> None:
-    pass
 
 
 def one_line(error: BaseException) -> str:
