@@ -1,7 +1,9 @@
 """The errors that a user can mend, and words for them."""
 
 import difflib
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class TracewhError(Exception):
@@ -22,6 +24,17 @@ class StoreError(TracewhError):
 
 class Denied(StoreError):
     """The credentials are good, but not for this."""
+
+
+@contextmanager
+def os_errors(what: str, remedy: str = "") -> Iterator[None]:
+    """Turn an OSError into a TracewhError that says `what`, the cause, and the remedy."""
+    try:
+        yield
+    except OSError as error:
+        # Arrow's own `strerror` is a long story.
+        cause = os.strerror(error.errno) if error.errno else error
+        raise TracewhError(f"{what}: {cause}. {remedy}".rstrip()) from error
 
 
 def missing_extra(what: str, module: str | None, extra: str) -> TracewhError:

@@ -10,7 +10,7 @@ import duckdb
 import tracewh
 from tests.traces import op, rows, value, write_trace
 from tracewh.query import session
-from tracewh.storage.staging import Staging
+from tracewh.storage.store import store_of
 
 WHOLE = """
     SELECT run, rank, entries, count(name) FROM ranks FULL JOIN events USING (run, rank)
@@ -81,7 +81,7 @@ def test_an_open_shell_blocks_nobody_and_sees_changes(tmp_path):
 
 
 def test_cleanup_spares_a_live_writer(tmp_path):
-    with Staging(tmp_path / "wh") as live:
+    with store_of(tmp_path / "wh").staging() as live:
         tracewh.ingest(record(tmp_path / "a.json", 3), tmp_path / "wh")
 
         assert live.folder.exists()

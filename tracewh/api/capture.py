@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tracewh.clients import logdir as layout
+from tracewh.clients import tensorboard
 from tracewh.errors import TracewhError
 from tracewh.storage.s3 import address
 
@@ -78,12 +78,12 @@ def save_xspace(
         raise TracewhError(f"Give an XSpace as bytes or a message, not {type(xspace).__name__}.")
     root, host = address.local(logdir), host or socket.gethostname()
     if session is None:
-        with layout.new_session(root) as folder:
-            file = layout.save(layout.file_of(folder, host), bytes(data))
+        with tensorboard.new_session(root) as folder:
+            file = tensorboard.save(tensorboard.file_of(folder, host), bytes(data))
     else:
-        folder = layout.repository(root) / layout.safe_name(session)
-        file = layout.save(layout.file_of(folder, host), bytes(data))
-    layout.add_event_file(root)
+        folder = root / tensorboard.SESSIONS / tensorboard.safe_name(session)
+        file = tensorboard.save(tensorboard.file_of(folder, host), bytes(data))
+    tensorboard.add_event_file(root)
     return file
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from tracewh.api.loading import ingest_files
 from tracewh.api.warehouse import Place, StrPath, Warehouse
 from tracewh.clients import torch_profiler
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, os_errors
 from tracewh.storage import layout
 from tracewh.storage.s3 import address
 from tracewh.storage.store import store_of
@@ -168,8 +168,6 @@ def profile(
     root = warehouse.path if isinstance(warehouse, Warehouse) else layout.resolve(warehouse)
     folder = None if trace_dir is None else address.local(trace_dir).absolute()
     if folder:
-        try:
+        with os_errors(f"{folder} cannot be made"):
             folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise TracewhError(f"{folder} cannot be made: {error.strerror}.") from error
     return Profile(root, name, (wait, warmup, active), folder, options)

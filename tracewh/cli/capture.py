@@ -132,10 +132,10 @@ def _from_servers(
 def _from_pytorch(
     via: str, hosts: list[str], trace_dir: str, timeout_s: float, options: dict[str, Any]
 ) -> tuple[str, list[Path], list[str]]:
-    from tracewh.clients import logdir, pytorch_jobs
+    from tracewh.clients import pytorch_jobs, tensorboard
     from tracewh.output.units import size
 
-    session = logdir.session_name()
+    session = tensorboard.session_name()
     try:
         files, errors = pytorch_jobs.capture(
             via,

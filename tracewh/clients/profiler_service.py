@@ -8,8 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tracewh.clients import logdir as layout
-from tracewh.clients import rpc
+from tracewh.clients import rpc, tensorboard
 from tracewh.clients.messages import MESSAGES
 from tracewh.errors import TracewhError
 
@@ -58,16 +57,16 @@ def capture(hosts: Sequence[str], logdir: str, options: Options, tpu: bool, say:
     if "://" in logdir:
         if not tpu:
             raise TracewhError(f"{logdir} is not a local folder, which --logdir must be.")
-        root = f"{logdir.rstrip('/')}/plugins/profile"
-        return _Capture(root, layout.session_name(), None, options, say).run(hosts, tpu)
+        root = f"{logdir.rstrip('/')}/{tensorboard.SESSIONS}"
+        return _Capture(root, tensorboard.session_name(), None, options, say).run(hosts, tpu)
     path = Path(logdir).expanduser()
-    with layout.new_session(path) as folder:
+    with tensorboard.new_session(path) as folder:
         try:
             root = os.path.abspath(folder.parent)
             return _Capture(root, folder.name, folder, options, say).run(hosts, tpu)
         finally:
             if any(folder.glob("*")):
-                layout.add_event_file(path)
+                tensorboard.add_event_file(path)
 
 
 def monitor(host: str, duration_ms: int, level: int, timestamp: bool, use_proxy: bool) -> str:
@@ -162,7 +161,7 @@ class _Capture:
         request = MESSAGES["ProfileRequest"](
             duration_ms=options.duration_ms,
             max_events=1_000_000,
-            tools=[layout.XSPACE],
+            tools=[tensorboard.XSPACE],
             host_name=host,
             emit_xspace=not tpu_workers,
             opts={
@@ -189,10 +188,10 @@ class _Capture:
             return
         self.has_data = True
         for tool in reply.tool_data:
-            layout.save(layout.file_of(self.folder, host, _text(tool.name)), tool.data)
-        file = layout.file_of(self.folder, host)
+            tensorboard.save(tensorboard.file_of(self.folder, host, _text(tool.name)), tool.data)
+        file = tensorboard.file_of(self.folder, host)
         if xspace := reply.xspace:
-            layout.save(file, xspace)
+            tensorboard.save(file, xspace)
         # An older server writes the file itself, which is here only if the folder is shared.
         if file.exists():
             self.files[host] = file
@@ -206,8 +205,8 @@ class _Capture:
             self.failures[host] = _EMPTY
         else:
             self.has_data = True
-            found = sorted(self.folder.glob(f"*.{layout.XSPACE}")) if self.folder else []
-            self.files |= {file.name.removesuffix(f".{layout.XSPACE}"): file for file in found}
+            found = sorted(self.folder.glob(f"*.{tensorboard.XSPACE}")) if self.folder else []
+            self.files |= {file.name.removesuffix(f".{tensorboard.XSPACE}"): file for file in found}
             if not found:
                 self._left_remote(host)
 

@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import json
-import os
 import socket
 import struct
 import threading
@@ -15,7 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tracewh.clients.trace_folder import Arrivals, TraceFolder
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, os_errors
 
 _PORTS = {"vllm": 8000, "sglang": 30000, "dynolog": 1778}
 _CONNECT_S = 5.0
@@ -46,7 +45,7 @@ class _Host:
 def capture(
     via: str,
     hosts: Iterable[str],
-    trace_dir: str | os.PathLike[str],
+    trace_dir: Path,
     *,
     duration_ms: int,
     delay_ms: int = 0,
@@ -57,22 +56,17 @@ def capture(
     A fault that cannot be laid to one host, such as a missing rank, is under the folder's path.
     `timeout_s` bounds the wait for the files, from the end of the recording.
     """
-    if via not in _PORTS:
-        raise TracewhError(f"--via must be vllm, sglang or dynolog, not {via!r}.")
-    if not (duration_ms > 0 and timeout_s > 0 and delay_ms >= 0):
-        raise TracewhError("--duration-ms and --timeout must be above 0, and --delay-ms not below.")
-    labels = [hosts] if isinstance(hosts, str) else hosts
-    targets = list({(h.name, h.port): h for h in (_parse(text, via) for text in labels)}.values())
-    if not targets:
-        raise TracewhError("Name at least one HOST:PORT to capture from.")
-    path = Path(trace_dir).expanduser().absolute()
-    timeout_s = min(timeout_s, 1e9)
+    if not timeout_s > 0:
+        raise TracewhError("--timeout must be above 0.")
+    targets = list({(h.name, h.port): h for h in (_parse(text, via) for text in hosts)}.values())
+    path = trace_dir.absolute()
     time.sleep(delay_ms / 1000)
     prefix = f"tracewh_{uuid.uuid4().hex[:8]}"
     pattern = rf"{prefix}_.*\.json" if via == "dynolog" else r".*\.trace\.json(\.gz)?"
     folder = TraceFolder(path, pattern)
     if via == "dynolog":
-        _make_folder(path)
+        with os_errors(f"{path} cannot be made", "Choose another."):
+            path.mkdir(parents=True, exist_ok=True)
     interrupted = threading.Event()
     deadlines = [0.0]
 
@@ -158,13 +152,6 @@ def _parse(text: str, via: str) -> _Host:
     raise TracewhError(f"{text!r} is not an address. Write HOST:PORT, such as node1:{_PORTS[via]}.")
 
 
-def _make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TracewhError(f"{path} cannot be made: {error.strerror}. Choose another.") from error
-
-
 def _reason(error: Exception) -> str:
     return _excerpt(str(getattr(error, "strerror", None) or error))
 
@@ -189,12 +176,8 @@ def _post(host: _Host, route: str, body: object, timeout_s: float) -> tuple[int,
         raise _unreachable(error) from error
     with contextlib.closing(connection):
         connection.sock.settimeout(timeout_s)
-        if body is None:
-            connection.request("POST", route)
-        else:
-            connection.request(
-                "POST", route, json.dumps(body), {"Content-Type": "application/json"}
-            )
+        headers = {"Content-Type": "application/json"} if body else {}
+        connection.request("POST", route, json.dumps(body) if body else None, headers)
         reply = connection.getresponse()
         return reply.status, _excerpt(reply.read(_REPLY_BYTES).decode(errors="replace"))
 

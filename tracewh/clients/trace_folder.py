@@ -6,10 +6,11 @@ import re
 import time
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from tracewh.errors import TracewhError
+from tracewh.errors import os_errors
 
 POLL_S = 0.1
 # Ranks finish at different times, so a folder of whole files must also stay as it is for a while.
@@ -22,8 +23,7 @@ _KINETO_END = re.compile(rb'\]\s*,[^][{}]*"traceName"\s*:\s*"[^"]*"[^][{}]*\}\s*
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
-@dataclass
-class Arrivals:
+class Arrivals(NamedTuple):
     whole: list[Path]
     unfinished: list[Path]
     # The number of ranks, by the traces' own account.
@@ -73,16 +73,11 @@ class TraceFolder:
             time.sleep(POLL_S)
 
     def _names(self) -> list[str]:
-        try:
+        remedy = "Give --trace-dir the folder that the job writes its traces to."
+        # The job makes the folder when it first writes.
+        with os_errors(f"{self.path} cannot be read", remedy), suppress(FileNotFoundError):
             return os.listdir(self.path)
-        except FileNotFoundError:
-            # The job makes the folder when it first writes.
-            return []
-        except OSError as error:
-            raise TracewhError(
-                f"{self.path} cannot be read: {error.strerror}. "
-                "Give --trace-dir the folder that the job writes its traces to."
-            ) from error
+        return []
 
     def _state(self) -> dict[str, tuple[int, int]]:
         state = {}
@@ -90,11 +85,9 @@ class TraceFolder:
             final = name.removesuffix(".tmp")
             is_rank = "async_llm" not in name and not name.startswith(("merged-", "."))
             if is_rank and final not in self._old and self._pattern.fullmatch(final):
-                try:
+                with suppress(OSError):
                     status = (self.path / name).stat()
-                except OSError:
-                    continue
-                state[name] = (status.st_size, status.st_mtime_ns)
+                    state[name] = (status.st_size, status.st_mtime_ns)
         return state
 
 
@@ -110,10 +103,10 @@ def _world_size_if_whole(path: Path) -> int | None:
                 head, tail = head or chunk, (tail + chunk)[-8192:]
                 text = (escape + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
                 escape = b"\\" if text.endswith(b"\\") else b""
-                parts = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')
-                outside = b"".join(parts[in_string::2])
+                pieces = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')
+                outside = b"".join(pieces[in_string::2])
                 depth += 2 * (outside.count(b"{") + outside.count(b"[")) - len(outside)
-                in_string = (in_string + len(parts) - 1) % 2
+                in_string = (in_string + len(pieces) - 1) % 2
     except (OSError, EOFError, zlib.error):
         return None
     is_balanced = not depth and not in_string and tail.rstrip().endswith((b"}", b"]"))

@@ -15,7 +15,6 @@ from tracewh.query.session import connect
 from tracewh.storage import layout
 from tracewh.storage.commits import sync
 from tracewh.storage.schema import TABLES
-from tracewh.storage.staging import Staging
 from tracewh.storage.store import store_of
 
 STAMP = ".catalog-stamp"
@@ -86,7 +85,7 @@ class Catalog:
         if self._home is None or not self.is_due():
             return self._home is not None
         try:
-            with Staging(self._home) as staging:
+            with store_of(self._home).staging() as staging:
                 self.build(staging.folder)
                 self.install(staging.folder)
         except OSError:

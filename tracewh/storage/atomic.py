@@ -10,11 +10,11 @@ from typing import BinaryIO
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write beside the file and then replace it, so that a failure keeps what was there."""
-    draft = path.parent / f".tracewh-{secrets.token_hex(8)}.tmp"
+    temporary = path.parent / f".tracewh-{secrets.token_hex(8)}.tmp"
     try:
-        with draft.open("xb") as stream:
+        with temporary.open("xb") as stream:
             yield stream
-        draft.replace(path)
+        temporary.replace(path)
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()

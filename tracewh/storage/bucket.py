@@ -86,7 +86,7 @@ class Bucket(Store):
         return self.client.names_in(self.root / folder)
 
     def has_folder(self, folder: str) -> bool:
-        return bool(self.client.under(self.root / folder))
+        return self.client.has_any(self.root / folder)
 
     def stats(self, folder: str, start: str = "") -> Callable[[str], Stat]:
         listed = cache(lambda: self.client.under(self.root / folder, start))
@@ -128,10 +128,6 @@ class Bucket(Store):
                 with suppress(StoreError):
                     names = self.client.under(outbox)
                     self.client.delete([outbox / name for name in names if name != LEASE])
-
-    def is_open(self) -> bool:
-        # Not HEAD, whose refusal gives no reason.
-        return bool(self.client.under(self.root, LEASE))
 
     @contextmanager
     def filling(self, name: str = "") -> Iterator[Path]:

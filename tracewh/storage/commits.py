@@ -9,12 +9,12 @@ import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from tracewh.errors import StoreError, TracewhError
+from tracewh.errors import StoreError, TracewhError, os_errors
 from tracewh.storage import layout
 from tracewh.storage.layout import RankKey, Root
 from tracewh.storage.schema import DATA_TABLES
@@ -79,10 +79,6 @@ class Store(ABC):
 
     @abstractmethod
     def staging(self) -> AbstractContextManager[Scratch]: ...
-
-    @abstractmethod
-    def is_open(self) -> bool:
-        """On the store of an outbox: whether it is there, as this machine sees things."""
 
     @abstractmethod
     def filling(self, name: str = "") -> AbstractContextManager[Path]:
@@ -244,13 +240,6 @@ def sync(path: str | Path) -> None:
         os.close(descriptor)
 
 
-@contextmanager
-def write_errors(root: Root) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else str(error)
-        raise TracewhError(
-            f"Cannot write to {root}: {cause}. What it held is intact; "
-            "mend that and run the same command again."
-        ) from error
+def write_errors(root: Root) -> AbstractContextManager[None]:
+    remedy = "What it held is intact; mend that and run the same command again."
+    return os_errors(f"Cannot write to {root}", remedy)

@@ -10,12 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from tracewh.errors import TracewhError
-from tracewh.storage import atomic, layout
+from tracewh.errors import os_errors
+from tracewh.storage import atomic, layout, staging
 from tracewh.storage.commits import CHANGING, Scratch, Stat, Store, Writer, sync
 from tracewh.storage.layout import RankKey, Root
 from tracewh.storage.schema import TABLES
-from tracewh.storage.staging import Staging, commit_lock, remove_abandoned
 
 
 class Disk(Store):
@@ -57,11 +56,8 @@ class Disk(Store):
 
     @contextmanager
     def staging(self) -> Iterator[Scratch]:
-        with Staging(self.root) as staging:
-            yield Scratch(staging.folder, staging.folder)
-
-    def is_open(self) -> bool:
-        return self.root.is_dir()
+        with staging.scratch_folder(self.root) as folder:
+            yield Scratch(folder, folder)
 
     @contextmanager
     def filling(self, name: str = "") -> Iterator[Path]:
@@ -72,7 +68,7 @@ class Disk(Store):
 
     @contextmanager
     def locked(self) -> Iterator[Writer]:
-        with commit_lock(self.root):
+        with staging.locked(self.root):
             yield _DiskWriter(self)
 
     @contextmanager
@@ -91,7 +87,7 @@ class Disk(Store):
 
     def clear_leftovers(self) -> None:
         if os.access(self.root, os.W_OK):
-            remove_abandoned(self.root)
+            staging.remove_abandoned(self.root)
             if (self.root / CHANGING).exists():
                 with self.locked() as writer:
                     self._sweep(writer)
@@ -163,10 +159,8 @@ class _DiskWriter(Writer):
 
 def sql_files(folder: Path) -> Iterator[tuple[Path, bytes]]:
     for path in sorted(path for path in folder.rglob("*") if layout.is_sql_file(path.name)):
-        try:
+        with os_errors(f"{path} cannot be read"):
             yield path, path.read_bytes()
-        except OSError as error:
-            raise TracewhError(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def _stat(path: str) -> Stat:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 ATTEMPTS = 4
 # For each that can run: one more is queued, so that no core waits for the driver.
-_IN_FLIGHT_A_SLOT = 2
-_RANKS_A_CORE = 64
+_IN_FLIGHT_PER_SLOT = 2
+_RANKS_PER_CORE = 64
 _MOST_CORES = 16
 _RECOUNT_S = 5.0
 _log = logging.getLogger("tracewh")
@@ -42,9 +42,9 @@ class Died:
 class Cluster:
     """It connects on the first task, so that a command with nothing to do starts no Ray."""
 
-    def __init__(self, address: bool | str, local_cores: int, cores_a_file: int = 1) -> None:
+    def __init__(self, address: bool | str, local_cores: int, cores_per_file: int = 1) -> None:
         self._ray = connection.import_ray()
-        self._local_cores, self._cores_a_file = local_cores, cores_a_file
+        self._local_cores, self._cores_per_file = local_cores, cores_per_file
         self._held = ExitStack()
         given = None if address is True else str(address)
         if not self._ray.is_initialized():
@@ -65,11 +65,8 @@ class Cluster:
         self, sources: Sequence[Source], outbox: Root, skip_debug: bool
     ) -> Generator[tuple[Source, "Staged | BadTrace"], None, None]:
         """Stage each file, and yield it when it is done or refused."""
-        cores = self._cores_a_file
-        calls = (
-            Call(worker.stage, (source, worker.expected(source), outbox, skip_debug), outbox, cores)
-            for source in sources
-        )
+        args = ((source, worker.version_found(source), outbox, skip_debug) for source in sources)
+        calls = (Call(worker.stage, each, outbox, self._cores_per_file) for each in args)
         with closing(self._run(calls)) as results:
             for index, call, result in results:
                 if isinstance(result, worker.Unseen):
@@ -107,14 +104,14 @@ class Cluster:
         if not ray.is_initialized():
             self._held.enter_context(connection.connected(self._address, self._local_cores))
         remote = ray.remote(max_retries=ATTEMPTS - 1, scheduling_strategy="SPREAD")(_entry())
-        build = worker.build()
+        build = worker.build_id()
         running: dict[object, tuple[int, Call]] = {}
         try:
             if not any(self._cores()):
                 _log.warning("The Ray cluster has no CPUs. Waiting for it to add some.")
             while True:
                 nodes = self._cores()
-                most = _IN_FLIGHT_A_SLOT * max(sum(nodes) // self._cores_a_file, 1)
+                most = _IN_FLIGHT_PER_SLOT * max(sum(nodes) // self._cores_per_file, 1)
                 for index, call in islice(waiting, max(most - len(running), 0)):
                     # Ray would wait for ever for a node that is large enough.
                     cores = max(min(call.cores, max(nodes)), 1)
@@ -164,11 +161,11 @@ class Cluster:
 
 
 def _cores_for(task: "Task") -> int:
-    return min(1 + len(task.snapshot) // _RANKS_A_CORE, _MOST_CORES)
+    return min(1 + len(task.snapshot) // _RANKS_PER_CORE, _MOST_CORES)
 
 
 def _explain_unseen(source: Source, sent: worker.Version, unseen: worker.Unseen) -> BadTrace:
-    if worker.look(source) != sent:
+    if worker.version_now(source) != sent:
         return BadTrace("changed while it waited for a Ray worker. Ingest it when it is complete.")
     raise TracewhError(
         f"The Ray worker on {unseen.host} {unseen.what} {source.path}. "
@@ -189,7 +186,7 @@ def _entry() -> Callable[[str, bytes], tuple[str, bytes]]:
             theirs = f"{importlib.import_module('tracewh').__version__} without Ray support"
             try:
                 module = importlib.import_module("tracewh.integrations.ray.worker")
-                theirs = module.build()
+                theirs = module.build_id()
             except ModuleNotFoundError as error:
                 if not str(error.name).startswith("tracewh."):
                     raise

@@ -1,7 +1,6 @@
 """What a Ray worker does: check that it sees what the driver sees, then run the local code."""
 
 import hashlib
-import os
 import pickle
 import socket
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from tracewh.formats import READER_VERSION
 from tracewh.loading.discovery import Source
 from tracewh.loading.workers import Workers
 from tracewh.query.library import Library
+from tracewh.storage.commits import write_errors
 from tracewh.storage.layout import Root
 from tracewh.storage.s3.address import S3Path
 from tracewh.storage.schema import TABLES
@@ -36,7 +36,7 @@ class Unseen(NamedTuple):
 
 
 @cache
-def build() -> str:
+def build_id() -> str:
     """Name this tracewh. Two checkouts of one version may still differ in what they write."""
     texts = [str(READER_VERSION), *(f"{n} {t.columns}" for n, t in TABLES.items())]
     texts += sorted(file.text for file in Library().files.values())
@@ -53,22 +53,20 @@ def run(payload: bytes) -> tuple[str, bytes]:
     pa.set_cpu_count(cores)
     try:
         # The driver made the outbox under a random name, so no other disk or store has it.
-        if not store_of(outbox).is_open():
+        if not store_of(outbox).has_folder(""):
             return (
                 f"cannot see the warehouse {outbox.parent}. Put it where every node sees it: "
                 "on a shared file system, or at s3:// in one store."
             ), b""
-        return "", pickle.dumps(function(*args, cores))
+        with write_errors(outbox.parent):
+            return "", pickle.dumps(function(*args, cores))
     except TracewhError as error:
         return f"failed. {error}", b""
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        return f"cannot write to {outbox.parent}: {cause}. Mend that and try again.", b""
     finally:
         pa.set_cpu_count(before)
 
 
-def look(source: Source) -> Version:
+def version_now(source: Source) -> Version:
     if isinstance(source.path, S3Path):
         entry = source.path.client.head(source.path)
         return (entry.size, entry.etag.strip('"')) if entry else None
@@ -80,10 +78,10 @@ def look(source: Source) -> Version:
     return stat.st_size, str(int(stat.st_mtime))
 
 
-def expected(source: Source) -> Version:
-    """As `look`, but an object's listing saves a request."""
+def version_found(source: Source) -> Version:
+    """As `version_now`, but an object's listing saves a request."""
     if isinstance(source.path, Path):
-        return look(source)
+        return version_now(source)
     return source.listed[0], source.listed[1].strip('"')
 
 
@@ -94,7 +92,7 @@ def stage(
     from tracewh.loading.stage import stage
 
     try:
-        seen = look(source)
+        seen = version_now(source)
     except Denied:
         # Reading it will say why.
         seen = version

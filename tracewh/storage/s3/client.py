@@ -6,7 +6,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
@@ -38,6 +38,7 @@ AT_ONCE = 16
 # S3 takes at most 5 GB in one request.
 _ONE_REQUEST_BYTES = 4 << 30
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
+_CHANGED = "{} was changed meanwhile. Run the same command again."
 _MEND_CREDENTIALS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 
 
@@ -68,11 +69,8 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     items = list(items)
     if len(items) < 2:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(AT_ONCE)
-    try:
+    with ThreadPoolExecutor(AT_ONCE) as pool:
         return list(pool.map(function, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 class Client:
@@ -147,7 +145,7 @@ class Client:
         if status == 404 and verb != "list":
             return FileNotFoundError(errno.ENOENT, "No such object", str(path))
         if status == 412 or code == "ConditionalRequestConflict":
-            return Conflict(f"{path} was changed meanwhile. Run the same command again.")
+            return Conflict(_CHANGED.format(path))
         if code in _BAD_CREDENTIALS:
             return StoreError(
                 f"{start} the store at {self.endpoint} rejects the credentials ({code}). "
@@ -158,7 +156,7 @@ class Client:
         message = _line(error.response.get("Error", {}).get("Message", ""))[:200]
         return StoreError(f"{start} the store at {self.endpoint} answers {code}: {message}.")
 
-    def _pages(self, folder: Address, start: str, **options: str) -> Iterator[Any]:
+    def _pages(self, folder: Address, start: str, **options: object) -> Iterator[Any]:
         with self._errors("list", folder):
             yield from self.s3.get_paginator("list_objects_v2").paginate(
                 Bucket=folder.bucket, Prefix=folder.prefix + start, **options
@@ -175,6 +173,10 @@ class Client:
                     age = now - item["LastModified"].timestamp()
                     found[item["Key"][skip:]] = Entry(item["Size"], item["ETag"], age)
         return found
+
+    def has_any(self, folder: Address) -> bool:
+        pages = self._pages(folder, "", MaxKeys=16)
+        return any(item["Key"][-1] != "/" for page in pages for item in page.get("Contents", ()))
 
     def names_in(self, folder: Address) -> list[str]:
         return [
@@ -239,13 +241,11 @@ class Client:
             return str(answer["ETag"])
         except (Conflict, FileNotFoundError) as error:
             # If an answer is lost, the request is sent again and conflicts with itself.
-            try:
+            with suppress(FileNotFoundError):
                 held, entry = self.get(path)
                 if held == data:
                     return entry.etag
-            except FileNotFoundError:
-                pass
-            raise Conflict(f"{path} was changed meanwhile. Run the same command again.") from error
+            raise Conflict(_CHANGED.format(path)) from error
 
     def upload(self, file: Path, path: Address) -> None:
         with self._errors("write", path), file.open("rb") as body:

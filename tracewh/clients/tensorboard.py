@@ -1,6 +1,5 @@
 """TensorBoard's layout: `<logdir>/plugins/profile/<session>/<host>.xplane.pb`."""
 
-import os
 import re
 import socket
 import time
@@ -8,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tracewh.errors import TracewhError
+from tracewh.errors import os_errors
+from tracewh.storage import atomic
 
+SESSIONS = "plugins/profile"
 XSPACE = "xplane.pb"
 _EVENT_SUFFIX = ".profile-empty"
 
@@ -23,10 +24,6 @@ def safe_name(name: str) -> str:
     return re.sub(r"^\.|[^A-Za-z0-9_.@+-]", "_", name)[:110] or "_"
 
 
-def repository(logdir: Path) -> Path:
-    return logdir / "plugins" / "profile"
-
-
 def session_name() -> str:
     return time.strftime("%Y_%m_%d_%H_%M_%S")
 
@@ -34,10 +31,10 @@ def session_name() -> str:
 @contextmanager
 def new_session(logdir: Path) -> Iterator[Path]:
     """Claim a folder that no other capture has, and remove it if it stays empty."""
-    with _write_errors(logdir):
-        repository(logdir).mkdir(parents=True, exist_ok=True)
+    with os_errors(f"{logdir} cannot be written"):
+        (logdir / SESSIONS).mkdir(parents=True, exist_ok=True)
         while True:
-            folder = repository(logdir) / session_name()
+            folder = logdir / SESSIONS / session_name()
             try:
                 folder.mkdir()
                 break
@@ -56,28 +53,16 @@ def file_of(session: Path, host: str, tool: str = XSPACE) -> Path:
 
 def save(file: Path, data: bytes) -> Path:
     """Write a session's file, which appears whole or not at all."""
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    with _write_errors(file):
+    with os_errors(f"{file} cannot be written"):
         file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(data)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        with atomic.replacing(file) as stream:
+            stream.write(data)
     return file
 
 
 def add_event_file(logdir: Path) -> None:
     """Older TensorBoards see a run only where there is an event file."""
     name = f"events.out.tfevents.{int(time.time())}.{safe_name(socket.gethostname())}"
-    with _write_errors(logdir):
+    with os_errors(f"{logdir} cannot be written"):
         if not any(logdir.glob(f"*{_EVENT_SUFFIX}")):
             (logdir / f"{name}{_EVENT_SUFFIX}").touch()
-
-
-@contextmanager
-def _write_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TracewhError(f"{path} cannot be written: {error.strerror}.") from error
