@@ -2,6 +2,8 @@
 
 import json
 
+import duckdb
+
 BASE_NS = 1_700_000_000 * 10**9
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 H100 = [{"id": 0, "name": "NVIDIA H100 80GB HBM3", "totalGlobalMem": 85 * 10**9}]
@@ -74,3 +76,9 @@ def rows(warehouse, query, params=None):
 def value(warehouse, query, params=None):
     [(only,)] = rows(warehouse, query, params)
     return only
+
+
+def in_shell(warehouse, query):
+    """Return the rows that DuckDB alone gives, through the warehouse's catalog."""
+    with duckdb.connect(warehouse.path / "catalog.duckdb", read_only=True) as shell:
+        return shell.sql(query).fetchall()

@@ -10,7 +10,7 @@ from benchmarks import BUILD_DIR, REPOSITORY, programs, workloads
 from benchmarks.bench import Bench
 from benchmarks.measure import Command
 from benchmarks.report import Row, slowdown
-from tracewh.query.library import describe_builtin
+from tracewh.query.library import Library
 
 TOPICS = ("model", "memory", "roofline", "utilization")
 # A GPU trace with frames and checkpointing is not ours to ship; the example has no GPU.
@@ -24,7 +24,7 @@ def run(bench: Bench) -> Iterator[Row]:
     small, large = (workloads.repeated(TRACE, count).path for count in (times, 10 * times))
     warehouses = _ingested(small, "small").path, _ingested(large, "large").path
     [ingest] = bench.measure(programs.ingest(small))
-    for entry in describe_builtin():
+    for entry in Library().describe():
         is_wanted = entry.topic in TOPICS or entry.name == "key_averages"
         if is_wanted and entry.kind == "view" and entry.columns[0].name == "run":
             first, second = bench.measure(*(_ask(entry.name, path) for path in warehouses))

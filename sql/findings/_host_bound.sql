@@ -9,12 +9,8 @@ WITH starved AS (
 ),
 busiest AS (
     SELECT run, rank, arg_max(name, self_ns) AS op, max(self_ns) AS op_ns
-    FROM (
-        SELECT run, rank, name, sum(self_ns) AS self_ns
-        FROM events
-        WHERE self_ns > 0 AND NOT regexp_matches(name, '[sS]ynchronize|^enumerate\(Data|^ProfilerStep#')
-        GROUP BY ALL
-    )
+    FROM (SELECT run, rank, name, sum(self_ns) AS self_ns FROM events WHERE self_ns > 0 GROUP BY ALL)
+    WHERE NOT (_is_sync(name) OR _is_loader(name) OR name ^@ 'ProfilerStep#')
     GROUP BY run, rank
 ),
 -- Scaling a host event scales all inside it, so these names stand for all of the host's work.

@@ -4,8 +4,7 @@ CREATE OR REPLACE VIEW _host_sync AS
 WITH blocking AS (
     SELECT run, rank, name, parent_id, ts_ns, dur_ns
     FROM events
-    WHERE kind = 'runtime' AND tree_index IS NOT NULL
-        AND regexp_matches(name, '[sS]ynchronize|^(cuda|hip)Memcpy(WithStream)?$')
+    WHERE kind = 'runtime' AND tree_index IS NOT NULL AND (_is_sync(name) OR blocking_call(name) = 'copy')
 ),
 drains AS (
     SELECT

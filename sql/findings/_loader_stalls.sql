@@ -7,7 +7,7 @@ WITH fetches AS (
         -- One loader can wrap another.
         least(greatest(ts_ns, max(ts_ns + dur_ns) OVER earlier), end_ns) AS start_ns
     FROM events
-    WHERE name ^@ 'enumerate(Data' AND tree_index IS NOT NULL
+    WHERE _is_loader(name) AND tree_index IS NOT NULL
     WINDOW earlier AS (
         PARTITION BY run, rank ORDER BY ts_ns, depth ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     )

@@ -1,7 +1,5 @@
--- The rules that need only one rank. A rule gives `cost_ns` a step, or `total_ns` or `launched_ns`
+-- The rules that need only one rank. A rule gives `cost_ns` per step, or `total_ns` or `launched_ns`
 -- over the trace: see `_pace`.
---
--- @partial: views across ranks read this in place of the events
 CREATE OR REPLACE VIEW _rank_findings AS
 WITH rules AS (
     SELECT NULL::BIGINT AS cost_ns WHERE false

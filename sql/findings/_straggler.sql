@@ -1,13 +1,13 @@
--- One rank keeps the others waiting. Its delay is a cost a step already.
+-- One rank keeps the others waiting. Its delay is a cost per step already.
 --
 -- @scope: run
--- @empty_alone: one rank's collectives need not be matched
+-- @needs: peers
 CREATE OR REPLACE VIEW _straggler AS
 SELECT
     run, rank, 'straggler' AS finding, delay_ns AS cost_ns,
     format('Rank {} reaches its collectives {} after the others, over {} steps.',
         rank, _duration(delay_ns), steps)
-    || coalesce(' It spends ' || _duration(cause_ns) || ' a step more in ' || _brief(cause) || '.', '')
+    || coalesce(' It spends ' || _duration(cause_ns) || ' more per step in ' || _brief(cause) || '.', '')
         AS evidence,
     'If its input is larger, balance the batches across ranks. If not, check that host and GPU for '
     || 'throttling, other processes or slow storage, and move the rank.' AS advice,

@@ -1,6 +1,4 @@
 -- The time under each name, in a step that has it.
---
--- @partial: views across ranks read this in place of the events
 CREATE OR REPLACE VIEW _time_by_name AS
 SELECT run, rank, name, sum(dur_ns) / greatest(count(DISTINCT step), 1) AS own_ns
 FROM events

@@ -14,11 +14,8 @@ WITH transfers AS (
     SELECT
         run, rank, event_id, device, ts_ns,
         if(dur_ns = 0, 1000, dur_ns) AS held_ns,
-        if(kind = 'memset', 'Memset', 'Memcpy ' || coalesce(
-            nullif(replace(regexp_extract(name, '[HDPA](?:to|2)[HDPA]\b'), '2', 'to'), ''),
-            regexp_replace(args ->> 'direction', '^(.)[A-Z]*_TO_(.)[A-Z]*$', '\1to\2'),
-            'unknown'
-        )) AS name,
+        if(kind = 'memset', 'Memset',
+            'Memcpy ' || coalesce(_copy_direction(name), _stated_direction(args), 'unknown')) AS name,
         -- Decimals, so that the running sum comes back to exactly 0.
         coalesce(
             try_cast(args ->> '$."memory bandwidth (GB/s)"' AS DECIMAL(30, 12)),

@@ -19,4 +19,4 @@ SELECT
     run, rank, event_id, device, stream, kind, kernel_class(kind, name) AS class, name,
     ts_ns, dur_ns, launch_id, step, bytes
 FROM events
-WHERE kind IN ('kernel', 'memcpy', 'memset') AND ts_ns IS NOT NULL AND dur_ns IS NOT NULL;
+WHERE _is_device_work(kind) AND ts_ns IS NOT NULL AND dur_ns IS NOT NULL;

@@ -12,7 +12,7 @@ CREATE OR REPLACE VIEW idle_breakdown AS
 SELECT
     run, rank, device, stream,
     sum(if(is_host_wait, gap_ns, 0))::BIGINT AS host_wait_ns,
-    sum(if(NOT is_host_wait AND gap_ns < 30_000, gap_ns, 0))::BIGINT AS kernel_wait_ns,
-    sum(if(NOT is_host_wait AND gap_ns >= 30_000, gap_ns, 0))::BIGINT AS other_wait_ns
+    sum(if(NOT is_host_wait AND _is_pause(gap_ns), gap_ns, 0))::BIGINT AS kernel_wait_ns,
+    sum(if(NOT is_host_wait AND NOT _is_pause(gap_ns), gap_ns, 0))::BIGINT AS other_wait_ns
 FROM (SELECT * REPLACE (coalesce(gap_ns, 0) AS gap_ns) FROM idle_gaps)
 GROUP BY run, rank, device, stream;

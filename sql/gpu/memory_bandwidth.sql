@@ -5,30 +5,20 @@
 -- calls      BIGINT   Number of them.
 -- bytes      BIGINT   Bytes moved; NULL if none of them records its size.
 -- total_ns   BIGINT   Summed duration.
--- gb_per_s   DOUBLE   Bytes over duration of those that record their size, in GB (10⁹) a second.
+-- gb_per_s   DOUBLE   Bytes over duration of those that record their size, in GB (10⁹) per second.
 --
 -- @needs: device
 -- @order: device, total_ns DESC
 CREATE OR REPLACE VIEW memory_bandwidth AS
--- MTIA gives the direction in args, as in DEVICE_TO_HOST.
 WITH stated AS (
-    SELECT
-        run, rank, event_id,
-        regexp_replace(args ->> 'direction', '^(.)[A-Z]*_TO_(.)[A-Z]*$', '\1to\2') AS direction
+    SELECT run, rank, event_id, _stated_direction(args) AS direction
     FROM (SELECT run, rank, event_id FROM events WHERE name = 'dma_request')
     JOIN args USING (run, rank, event_id)
 ),
 transfers AS (
     SELECT
         run, rank, device, bytes, dur_ns,
-        CASE
-            WHEN kind = 'memset' THEN 'memset'
-            ELSE coalesce(
-                nullif(replace(regexp_extract(name, '[HDPA](?:to|2)[HDPA]\b'), '2', 'to'), ''),
-                stated.direction,
-                'unknown'
-            )
-        END AS direction
+        if(kind = 'memset', 'memset', coalesce(_copy_direction(name), stated.direction, 'unknown')) AS direction
     FROM gpu_events
     LEFT JOIN stated USING (run, rank, event_id)
     WHERE kind <> 'kernel'

@@ -1,6 +1,4 @@
 -- The rows of `trace_health` that need only one rank.
---
--- @partial: views across ranks read this in place of the events
 CREATE OR REPLACE VIEW _rank_health AS
 WITH counts AS (
     SELECT
@@ -9,7 +7,7 @@ WITH counts AS (
             kind IN ('op', 'annotation', 'runtime', 'kernel', 'memcpy', 'memset')
             AND (ts_ns IS NULL OR dur_ns IS NULL)
         ) AS lost,
-        count(*) FILTER (kind IN ('kernel', 'memcpy', 'memset')) AS on_device,
+        count(*) FILTER (_is_device_work(kind)) AS on_device,
         count(*) FILTER (kind = 'op') AS ops,
         count(input_dims) AS shaped,
         count(marks_step) AS marks,

@@ -21,18 +21,15 @@ WITH unplaced AS (
 spans AS (
     SELECT
         run, rank, step,
-        kind IN ('kernel', 'memcpy', 'memset') OR kind = 'sync' AND coalesce(stream, -1) >= 0
+        _is_device_work(kind) OR kind = 'sync' AND coalesce(stream, -1) >= 0
             AS on_device,
         cat, name, dur_ns
     FROM events
     WHERE kind IN ('op', 'annotation', 'runtime', 'kernel', 'memcpy', 'memset', 'sync')
     UNION ALL
-    SELECT u.run, u.rank, if(u.ts_ns < s.end_ns, s.marks_step, NULL), false, cat, name, dur_ns
+    SELECT u.run, u.rank, if(u.ts_ns < s.ts_ns + s.dur_ns, s.step, NULL), false, cat, name, u.dur_ns
     FROM unplaced AS u
-    ASOF LEFT JOIN (
-        SELECT run, rank, marks_step, ts_ns, ts_ns + dur_ns AS end_ns
-        FROM events WHERE marks_step NOTNULL
-    ) AS s ON s.run = u.run AND s.rank = u.rank AND u.ts_ns >= s.ts_ns
+    ASOF LEFT JOIN _step_marks AS s ON s.run = u.run AND s.rank = u.rank AND u.ts_ns >= s.ts_ns
 ),
 totals AS (
     SELECT run, rank, step, on_device, cat, name, count(*) AS calls, sum(dur_ns)::BIGINT AS total_ns

@@ -42,11 +42,10 @@ per_device AS (
 ),
 marks AS (
     SELECT
-        run, rank, marks_step AS step, ts_ns, dur_ns, event_id,
+        run, rank, step, ts_ns, dur_ns, event_id,
         coalesce(lag(event_id) OVER namesakes, lead(event_id) OVER namesakes) IS NULL AS is_unique
-    FROM events
-    WHERE marks_step IS NOT NULL AND tree_index IS NOT NULL
-    WINDOW namesakes AS (PARTITION BY run, rank, marks_step ORDER BY event_id)
+    FROM _step_marks
+    WINDOW namesakes AS (PARTITION BY run, rank, step ORDER BY event_id)
 )
 SELECT
     marks.run, marks.rank, marks.step, ts_ns, dur_ns, event_id,

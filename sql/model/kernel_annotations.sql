@@ -13,7 +13,7 @@ WITH work AS NOT MATERIALIZED (
         run, rank, pid, tid, event_id, ts_ns, ts_ns + greatest(dur_ns, 1) AS end_ns,
         row_number() OVER so_far AS place, max(end_ns) OVER so_far AS reach_ns
     FROM events
-    WHERE kind IN ('kernel', 'memcpy', 'memset') AND ts_ns IS NOT NULL AND dur_ns IS NOT NULL
+    WHERE _is_device_work(kind) AND ts_ns IS NOT NULL AND dur_ns IS NOT NULL
     WINDOW so_far AS (
         PARTITION BY run, rank, pid, tid ORDER BY ts_ns, event_id ROWS UNBOUNDED PRECEDING
     )

@@ -1,6 +1,4 @@
 -- Each rank's communication kernels and gloo spans, with what the trace says about them.
---
--- @partial: views across ranks read this in place of the events
 CREATE OR REPLACE VIEW _collective_calls AS
 WITH spans AS (
     SELECT run, rank, event_id, name, step, ts_ns, dur_ns, coalesce(launch_ts_ns, ts_ns) AS issued_ns,

@@ -1,4 +1,4 @@
--- For each rank, the kernel or host op whose time a step most exceeds the other ranks' median.
+-- For each rank, the kernel or host op whose time per step most exceeds the other ranks' median.
 --
 -- @scope: run
 CREATE OR REPLACE VIEW _excess_work AS

@@ -1,6 +1,4 @@
 -- The communication kernels of each step, numbered within their name.
---
--- @partial: views across ranks read this in place of the events
 CREATE OR REPLACE VIEW _step_kernels AS
 SELECT
     run, rank, step, name, ts_ns, dur_ns,

@@ -1,16 +1,17 @@
 -- The time that each kernel or host op takes in a typical step. Whatever only waits is left out.
 -- With no steps, the whole trace counts as one.
---
--- @partial: views across ranks read this in place of the events
 CREATE OR REPLACE VIEW _typical_work AS
 WITH work AS (
-    SELECT run, rank, name, step, sum(coalesce(self_ns, dur_ns)) AS step_ns
-    FROM events
-    WHERE ts_ns IS NOT NULL AND marks_step IS NULL AND CASE
-        WHEN kind IN ('kernel', 'memcpy', 'memset') THEN kernel_class(kind, name) <> 'communication'
-        WHEN kind = 'runtime' THEN NOT regexp_matches(name, '(?i)Synchronize|Memcpy|Launch|Wait|Query')
+    SELECT run, rank, name, step, sum(time_ns) AS step_ns
+    FROM (
+        SELECT run, rank, kind, name, step, sum(coalesce(self_ns, dur_ns)) AS time_ns
+        FROM events WHERE ts_ns IS NOT NULL AND marks_step IS NULL GROUP BY ALL
+    )
+    WHERE CASE
+        WHEN _is_device_work(kind) THEN kernel_class(kind, name) <> 'communication'
+        WHEN kind = 'runtime' THEN name IS NOT NULL AND coalesce(blocking_call(name) = 'free', true)
         ELSE kind IN ('op', 'annotation')
-            AND NOT regexp_matches(name, '^(gloo:|nccl:|c10d::|record_param_comms)')
+            AND NOT (_is_host_collective(name) OR regexp_matches(name, '^(c10d::|record_param_comms)'))
     END
     GROUP BY run, rank, name, step
 )

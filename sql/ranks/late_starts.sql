@@ -28,5 +28,5 @@ SELECT
     run, member.rank AS rank, step, name, nth, member.dur_ns AS dur_ns,
     member.start_ns - first_ns AS late_ns
 FROM shared
-JOIN (SELECT run, avg(dur_ns) AS step_ns FROM _step_marks GROUP BY run) USING (run)
+JOIN (SELECT run, step_ns FROM _typical_step WHERE rank IS NULL) USING (run)
 WHERE longest_ns > step_ns / 100;

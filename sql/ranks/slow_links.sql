@@ -7,7 +7,7 @@
 -- bytes          BIGINT   Size of one call.
 -- bus_gb_per_s   DOUBLE   Its median bus bandwidth.
 -- peer_gb_per_s  DOUBLE   That of the other groups.
--- excess_ns      BIGINT   Extra transfer time a step.
+-- excess_ns      BIGINT   Extra transfer time per step.
 --
 -- @scope: run
 -- @order: excess_ns DESC

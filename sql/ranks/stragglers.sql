@@ -10,7 +10,7 @@
 -- verdict       VARCHAR  `straggler`; `suspect` if there are too few steps to be sure; `held_up` if
 --                        it is late only by waiting for a late rank; `slow_link`; `on_time`; or
 --                        `unknown`.
--- cause_ns      BIGINT   By how much the cause exceeds the other ranks' median, a step.
+-- cause_ns      BIGINT   By how much the cause exceeds the other ranks' median, per step.
 -- steps         BIGINT   Steps in which it could be compared.
 -- message       VARCHAR  The verdict in words.
 --
@@ -25,9 +25,9 @@ WITH matched AS NOT MATERIALIZED (
     WHERE has_wait
 ),
 step_times AS NOT MATERIALIZED (
-    SELECT run, coalesce(median(dur_ns), max(end_ns - start_ns)) AS step_ns, count(dur_ns) > 0 AS has_steps
+    SELECT run, coalesce(max(step_ns), max(end_ns - start_ns)) AS step_ns, count(step_ns) > 0 AS has_steps
     FROM ranks
-    LEFT JOIN _step_marks USING (run, rank)
+    LEFT JOIN (SELECT run, step_ns FROM _typical_step WHERE rank IS NULL) USING (run)
     GROUP BY run
 ),
 arrivals AS (
@@ -139,7 +139,7 @@ SELECT
         WHEN other_ranks = 0 THEN 'The run has one rank, so there is nobody to compare it with.'
         WHEN step_count = 0 THEN 'It has no collective in common with another rank.'
         WHEN verdict = 'straggler'
-            THEN format('It arrives {:.3g} ms late a step, over {} steps.', delay_ns / 1e6, step_count)
+            THEN format('It arrives {:.3g} ms late per step, over {} steps.', delay_ns / 1e6, step_count)
         WHEN verdict = 'suspect' THEN format(
             'It arrives {:.3g} ms late, but {} step(s) are too few to be sure. Record at least 3.',
             delay_ns / 1e6, step_count)

@@ -1,11 +1,7 @@
 -- Each step, stretched to the end of the device work that it launched. The next starts no
 -- earlier, so windows never overlap.
 CREATE OR REPLACE VIEW _step_windows AS
-WITH marks AS NOT MATERIALIZED (
-    SELECT run, rank, event_id, marks_step AS step, ts_ns, ts_ns + dur_ns AS end_ns
-    FROM events
-    WHERE marks_step IS NOT NULL AND tree_index IS NOT NULL
-),
+WITH marks AS NOT MATERIALIZED (SELECT *, ts_ns + dur_ns AS end_ns FROM _step_marks),
 finished AS (
     SELECT w.run, w.rank, m.event_id, max(w.ts_ns + w.dur_ns) AS gpu_end_ns
     FROM _launched AS w

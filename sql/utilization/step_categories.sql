@@ -26,8 +26,8 @@ WITH spans AS (
             WHEN kind = 'memcpy' THEN 32
             WHEN kind = 'memset' THEN 16
             WHEN kind = 'runtime' THEN 4
-            WHEN regexp_matches(name, '^(?:[nrhx]ccl|gloo|mpi|ucc):') THEN 8
-            WHEN regexp_matches(name, '^enumerate\(Data(?:Loader|Pipe)\)#') THEN 2
+            WHEN _is_host_collective(name) THEN 8
+            WHEN _is_loader(name) THEN 2
             ELSE 1
         END AS flag
     FROM events

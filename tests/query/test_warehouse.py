@@ -3,21 +3,15 @@ import shutil
 import subprocess
 import sys
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import tracewh
-from tests.traces import call, kernel, op, rows, step, value, write_trace
+from tests.traces import call, in_shell, kernel, op, rows, step, value, write_trace
 
 JOB = [step(3, 10, 100), op("mm", 15, 10), call(20, 2, 1), kernel("gemm", 30, 40, 1)]
 QUERY = "SELECT run, rank, step, name, dur_ns FROM gpu_events"
-
-
-def in_shell(warehouse_path, query):
-    with duckdb.connect(warehouse_path / "catalog.duckdb", read_only=True) as shell:
-        return shell.sql(query).fetchall()
 
 
 @pytest.mark.parametrize("folder", ["step=500", "run=x/rank=9", "it's [a] *?", "größe 模型 %41"])
@@ -27,7 +21,7 @@ def test_no_name_confuses_the_partitions(tmp_path, folder, run):
 
     db = tracewh.ingest(trace, tmp_path / folder / "wh", run=run)
 
-    assert rows(db, QUERY) == in_shell(db.path, QUERY) == [(run, 2, 3, "gemm", 40_000)]
+    assert rows(db, QUERY) == in_shell(db, QUERY) == [(run, 2, 3, "gemm", 40_000)]
     assert db.view("steps", run=run, rank=2)["step"].to_pylist() == [3]
 
 
@@ -36,7 +30,7 @@ def test_a_copy_answers_from_its_own_files(warehouse, tmp_path):
     copy = tracewh.open(shutil.copytree(original.path, tmp_path / "copy"))
     original.drop("job")
 
-    assert rows(copy, QUERY) == in_shell(copy.path, QUERY) == [("job", 0, 3, "gemm", 40_000)]
+    assert rows(copy, QUERY) == in_shell(copy, QUERY) == [("job", 0, 3, "gemm", 40_000)]
 
 
 def test_parquet_is_readable_without_tracewh(warehouse):
@@ -76,7 +70,7 @@ def test_a_file_from_before_a_column_was_added_reads_it_as_null(warehouse):
     pq.write_table(pq.ParquetFile(file).read().drop_columns("bytes"), file)
 
     query = "SELECT name, bytes FROM gpu_events"
-    assert rows(db, query) == in_shell(db.path, query) == [("gemm", None)]
+    assert rows(db, query) == in_shell(db, query) == [("gemm", None)]
 
 
 def test_a_newer_format_is_refused_by_name(warehouse):
@@ -85,38 +79,6 @@ def test_a_newer_format_is_refused_by_name(warehouse):
 
     with pytest.raises(tracewh.TracewhError, match="format 7"):
         tracewh.open(db.path)
-
-
-def test_own_views_add_and_replace(warehouse):
-    db = warehouse(JOB)
-    (db.path / "sql").mkdir()
-    (db.path / "sql" / "classes.sql").write_text(
-        "create macro kernel_class(kind, name) as if(name = 'gemm', 'communication', 'compute');"
-    )
-    (db.path / "sql" / "waiting.sql").write_text(
-        "-- Time lost to waits.\nSELECT run, rank, exposed_communication_ns FROM temporal_breakdown"
-    )
-    db = tracewh.open(db.path)
-
-    assert rows(db, "FROM waiting") == in_shell(db.path, "FROM waiting") == [("job", 0, 40_000)]
-    assert db.view("waiting", rank=0).num_rows == 1
-    listed = [row for row in db.views().to_pylist() if row["name"] == "waiting"]
-    assert [(row["description"], row["column"]) for row in listed][-1] == (
-        "Time lost to waits.",
-        "exposed_communication_ns",
-    )
-
-
-def test_a_broken_own_view_spoils_only_itself(warehouse, caplog):
-    db = warehouse(JOB)
-    (db.path / "sql").mkdir()
-    (db.path / "sql" / "oops.sql").write_text("CREATE VIEW oops AS SELECT nmae FROM events")
-    db = tracewh.open(db.path)
-
-    assert "oops.sql is left out" in caplog.text
-    assert len(rows(db, QUERY)) == len(in_shell(db.path, QUERY)) == 1
-    with pytest.raises(tracewh.TracewhError, match=r"oops\.sql.*Did you mean name"):
-        db.view("oops")
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pytest
 
 import tracewh
 from tests.traces import call, kernel, op, rows, step, write_trace
-from tracewh.query.library import Library, describe_builtin
+from tracewh.query.library import Library
 
 LIBRARY = Library()
-ENTRIES = [entry for entry in describe_builtin() if entry.kind != "macro"]
+ENTRIES = [entry for entry in Library().describe() if entry.kind != "macro"]
 PARTITIONED = [entry.name for entry in ENTRIES if entry.columns[0].name == "run"]
 RECURSIVE = {"op_tree"}
 

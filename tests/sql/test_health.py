@@ -61,6 +61,6 @@ def test_show_says_why_a_view_is_empty(tmp_path):
 
 
 def test_views_declare_only_known_needs():
-    declared = " ".join(file.tags.get("needs", "") for file in Library().files.values())
+    declared = " ".join(file.tags.get("needs", "") for file in Library().definitions.values())
 
     assert {"device"} <= set(declared.replace(",", " ").split()) <= set(NEEDS)

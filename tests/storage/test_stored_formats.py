@@ -10,7 +10,7 @@ import duckdb
 
 import tracewh
 from tests.traces import rows, value
-from tracewh.query.library import describe_builtin
+from tracewh.query.library import Library
 
 FORMATS = Path(__file__).with_name("formats")
 DEVICE_TIME = "SELECT run, rank, sum(total_ns) FROM kernel_breakdown GROUP BY ALL ORDER BY ALL"
@@ -27,7 +27,7 @@ def test_format_1_opens_with_unchanged_figures(tmp_path, examples):
     counts = ", ".join(f"(SELECT count(*) FROM {table})" for table in ("events", "flows", "frames"))
     [(events, flows, frames)] = rows(db, f"SELECT {counts}")
     assert (events + flows + frames, frames) == (1569 + 2 * 1471, 818)
-    for entry in describe_builtin():
+    for entry in Library().describe():
         if entry.kind != "macro":
             assert db.view(entry.name).column_names == [column.name for column in entry.columns]
 

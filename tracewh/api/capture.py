@@ -12,7 +12,8 @@ from tracewh.errors import TracewhError
 from tracewh.storage.s3 import address
 
 if TYPE_CHECKING:
-    from tracewh.api.warehouse import Place, StrPath, Warehouse
+    from tracewh.api.warehouse import Warehouse
+    from tracewh.storage.layout import Place, StrPath
 
 _log = logging.getLogger("tracewh")
 

@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from tracewh.api.warehouse import Place, Warehouse
+from tracewh.api.warehouse import Warehouse
 from tracewh.api.workers import cluster_of, usable_cores
 from tracewh.errors import TracewhError
 from tracewh.storage import layout
+from tracewh.storage.layout import Place
 from tracewh.storage.s3.address import S3Path
 
 if TYPE_CHECKING:

@@ -12,10 +12,11 @@ from types import TracebackType
 from typing import Any
 
 from tracewh.api.loading import ingest_files
-from tracewh.api.warehouse import Place, StrPath, Warehouse
+from tracewh.api.warehouse import Warehouse
 from tracewh.clients import torch_profiler
 from tracewh.errors import TracewhError, os_errors
 from tracewh.storage import layout
+from tracewh.storage.layout import Place, StrPath
 from tracewh.storage.s3 import address
 from tracewh.storage.store import store_of
 

@@ -1,35 +1,25 @@
 """An open warehouse."""
 
 import logging
-import os
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracewh.api.workers import cluster_of
-from tracewh.errors import TracewhError, listing, suggestion
-from tracewh.query import messages, overview, requirements
-from tracewh.query.catalog import Catalog
-from tracewh.query.library import Library
+from tracewh.errors import TracewhError, listing
+from tracewh.query.catalog import Catalog, open_session
 from tracewh.query.materialize import analyses
-from tracewh.query.session import Params, Session
-from tracewh.query.tables import identifier
-from tracewh.storage import commits, layout
-from tracewh.storage.s3 import address
-from tracewh.storage.s3.address import S3Path
-from tracewh.storage.schema import TABLES
-from tracewh.storage.store import store_of
+from tracewh.query.run import find_ranks, find_run, list_runs
+from tracewh.query.session import Params
+from tracewh.query.views import describe_views, read_view
+from tracewh.storage import commits
+from tracewh.storage.layout import Place, StrPath
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from tracewh.analysis.graph.path import CriticalPath
-    from tracewh.analysis.graph.saving import Origin
+    from tracewh.api.critical_path import CriticalPath
 
-StrPath = str | os.PathLike[str]
-# On disk, or at an s3:// address.
-Place = StrPath | S3Path
 _log = logging.getLogger("tracewh")
 
 
@@ -37,14 +27,8 @@ class Warehouse:
     """An open warehouse. Each call sees what is committed at that moment."""
 
     def __init__(self, path: Place) -> None:
-        self.path = layout.resolve(path)
-        if not layout.is_warehouse(self.path):
-            raise TracewhError(
-                f"There is no warehouse at {self.path}. "
-                "Make one with `tracewh ingest`, or name another with -w."
-            )
-        self._session = Session(self.path)
-        Catalog(self.path).refresh()
+        self._session = open_session(path)
+        self.path = self._session.root
 
     def __repr__(self) -> str:
         return f"tracewh.open({str(self.path)!r})"
@@ -66,29 +50,7 @@ class Warehouse:
 
     def view(self, name: str, run: str | None = None, rank: int | None = None) -> "pa.Table":
         """Return a view or table in its natural order, for all runs and ranks or for the given."""
-        library, name = Library(self.path), name.lower()
-        file = library.files.get(name)
-        if name not in TABLES and (file is None or file.defines[name] != "view"):
-            raise TracewhError(messages.no_such_view(name, [*TABLES, *library.files]))
-        run = None if run is None else str(run)
-        rank = None if rank is None else _rank_number(rank)
-        self._ranks(run, rank)
-        wanted = {key: value for key, value in (("run", run), ("rank", rank)) if value is not None}
-        if file and file.tags.get("scope") == "constant":
-            wanted = {}
-        query = f"FROM {identifier(name)}"
-        if wanted:
-            query += " WHERE " + " AND ".join(f"{key} = ${key}" for key in wanted)
-        if order := library.order_of(name):
-            query += f" ORDER BY {order}"
-        scope = library.scope_of(name)
-        return self._session.query(
-            query,
-            wanted or None,
-            run=run if scope in ("rank", "run") else None,
-            rank=rank if scope == "rank" else None,
-            library=library,
-        )
+        return read_view(self._session, name, run, rank)
 
     def critical_path(
         self,
@@ -103,38 +65,32 @@ class Warehouse:
         in its name, and the device work launched in it. With no annotation it is the whole trace.
         `rank="all"` follows the path from rank to rank through collectives, on aligned clocks.
         """
-        from tracewh.analysis.graph import analysis
+        from tracewh.analysis.graph.search import solve
+        from tracewh.api.critical_path import CriticalPath
 
-        keys = self._one_run(run, None if rank in (None, "all") else _rank_number(rank))
-        if len(keys) > 1 and rank is None:
-            ranks = listing(key.rank for key in keys)
+        chosen = find_run(self._session, run, None if rank == "all" else rank)
+        if chosen.has_many_ranks and rank is None:
+            ranks = listing(chosen.ranks)
             raise TracewhError(f"Choose a rank (--rank), or 'all'. The ranks are: {ranks}.")
-        path = analysis.critical_path(self._session, keys, annotation, instance, _draw_overlay)
+        path = CriticalPath(solve(chosen, annotation, instance))
         for warning in path.warnings:
             _log.warning("%s", warning)
         return path
 
     def diff(self, before: str, after: str, by: str = "name") -> "pa.Table":
-        """Compare two runs, a step: by kernel and op `name`, by `module` or by `shape`."""
-        from tracewh.analysis.diff.diff import diff
+        """Compare two runs, per step: by kernel and op `name`, by `module` or by `shape`."""
+        from tracewh.analysis.diff.changes import diff
 
-        return diff(self._session, self._one_run(before, None), self._one_run(after, None), by)
+        return diff(find_run(self._session, before), find_run(self._session, after), by)
 
     def report(self, file: StrPath, run: str | None = None, before: str | None = None) -> None:
         """Write one offline HTML page on a run; with `before`, also on how it differs from that."""
+        from tracewh.analysis.diagnosis.result import Diagnosis
         from tracewh.output.report import write_report
 
-        name = self._one_run(run, None)[0].run
-        _spare_sources(self._session, file)
-        changes = None if before is None else self.diff(before, name)
-        write_report(
-            file,
-            name,
-            partial(self._session.query, run=name),
-            partial(self.critical_path, name),
-            before=before,
-            changes=changes,
-        )
+        chosen = find_run(self._session, run)
+        changes = None if before is None else (str(before), self.diff(before, chosen.name))
+        write_report(file, Diagnosis(chosen), changes)
 
     def export(
         self,
@@ -147,11 +103,11 @@ class Warehouse:
         """Write a trace for Perfetto, cut to some steps and ranks, merged on aligned clocks."""
         from tracewh.output.perfetto.export import export
 
-        keys = self._one_run(run, None)
+        chosen = find_run(self._session, run)
         if ranks is not None:
-            keys = [self._ranks(keys[0].run, rank)[0] for rank in sorted(set(ranks))]
-        _spare_sources(self._session, file)
-        export(file, self._session.query, keys, None if steps is None else sorted(steps), counters)
+            ranks = {find_ranks(self._session, chosen.name, rank)[0].rank for rank in ranks}
+        ranks = sorted(chosen.ranks if ranks is None else ranks)
+        export(file, chosen, ranks, None if steps is None else set(steps), counters)
 
     def materialize(
         self, views: Iterable[str] | None = None, run: str | None = None, ray: bool | str = False
@@ -162,7 +118,7 @@ class Warehouse:
         """
         from tracewh.query.materialize.update import materialize
 
-        keys = self._ranks(None if run is None else str(run), None)
+        keys = find_ranks(self._session, run)
         views = [views] if isinstance(views, str) else views
         with cluster_of(ray) as cluster:
             if cluster:
@@ -171,11 +127,11 @@ class Warehouse:
 
     def views(self) -> "pa.Table":
         """Describe the tables, views and macros: a row per column."""
-        return overview.views(self._session)
+        return describe_views(self._session)
 
     def runs(self) -> "pa.Table":
         """Summarise what the warehouse holds: a row per run."""
-        return overview.runs(self._session)
+        return list_runs(self._session)
 
     def drop(self, run: str) -> None:
         """Remove a run and its analyses. The trace files that it came from are not touched."""
@@ -183,45 +139,12 @@ class Warehouse:
         # A drop that was interrupted after its last commit has only leftovers to remove.
         store = self._session.store
         if not store.has_files(run):
-            self._ranks(run, None)
+            find_ranks(self._session, run)
         with commits.write_errors(self.path):
             store.clear_leftovers()
             with store.changing() as writer:
                 analyses.drop(self.path, writer, run)
                 writer.drop(store.committed(run))
-
-    def _query(
-        self, query: str, params: Params = None, run: str | None = None, rank: int | None = None
-    ) -> "pa.Table":
-        """Run a query as if the warehouse held only that run and rank."""
-        return self._session.query(query, params, run=run, rank=rank)
-
-    def _lacking(self, view: str, run: str | None, rank: int | None, is_empty: bool) -> list[str]:
-        """Say what would have had to be recorded for the view to be whole."""
-        return requirements.lacking(self._session, view.lower(), run, rank, is_empty=is_empty)
-
-    def _one_run(self, run: str | None, rank: int | None) -> list[layout.RankKey]:
-        """Return the ranks that match, where the run may be left out if there is only one."""
-        keys = self._ranks(None if run is None else str(run), rank)
-        runs = sorted({key.run for key in keys})
-        if not runs:
-            raise TracewhError("The warehouse is empty. Add traces with `tracewh ingest`.")
-        if len(runs) > 1:
-            raise TracewhError(f"Choose a run (--run). The runs are: {listing(runs)}.")
-        return keys
-
-    def _ranks(self, run: str | None, rank: int | None) -> list[layout.RankKey]:
-        """Return the ranks that match. Asking for some that do not exist is an error."""
-        keys = self._session.store.committed(run, rank)
-        if keys or (run is None and rank is None):
-            return keys
-        everything = self._session.store.committed()
-        runs = sorted({key.run for key in everything})
-        if run is not None and run not in runs:
-            held = f"The runs are: {listing(runs)}." if runs else "The warehouse is empty."
-            raise TracewhError(f"There is no run {run}.{suggestion(run, runs)} {held}")
-        ranks = sorted({key.rank for key in everything if run in (None, key.run)})
-        raise TracewhError(f"There is no rank {rank}. The ranks are: {listing(ranks)}.")
 
 
 def open(path: Place = "warehouse") -> Warehouse:
@@ -231,47 +154,7 @@ def open(path: Place = "warehouse") -> Warehouse:
 
 def load_critical_path(file: StrPath) -> "CriticalPath":
     """Read a path that `CriticalPath.save` wrote. Only its overlay needs the warehouse."""
-    from tracewh.analysis.graph import path, saving
+    from tracewh.analysis.graph.saving import load
+    from tracewh.api.critical_path import CriticalPath
 
-    return path.of_graph(*saving.load(file), _draw_overlay)
-
-
-def _spare_sources(session: Session, file: StrPath) -> None:
-    """A trace often cannot be recorded again, so no output may take its place."""
-    target = os.path.realpath(address.local(file))
-    if os.path.exists(target):
-        sources = session.query("SELECT source FROM ranks")["source"].to_pylist()
-        if target in map(os.path.realpath, sources):
-            raise TracewhError(f"{file} is a trace that was ingested. Choose another name.")
-
-
-def _rank_number(rank: object) -> int:
-    if not str(rank).isdecimal():
-        raise TracewhError(f"There is no rank {rank!r}: ranks are numbers from 0.")
-    return int(str(rank))
-
-
-def _draw_overlay(
-    file: StrPath, origin: "Origin", events: "pa.Table", edges: "pa.Table", only_critical: bool
-) -> None:
-    from tracewh.output.perfetto.overlay import write_overlay
-
-    root = address.parse(origin.warehouse) or Path(origin.warehouse)
-    held = store_of(root).snapshot(origin.run)
-    if [held.get(layout.RankKey(origin.run, rank)) for rank in origin.ranks] != origin.ingest_ids:
-        raise TracewhError(
-            f"An overlay needs the path's trace, and {root} no longer holds it. "
-            "Find the path again from a warehouse that does."
-        )
-    session = Session(root)
-    _spare_sources(session, file)
-    write_overlay(
-        file,
-        session.query,
-        run=origin.run,
-        offsets_ns=dict(zip(origin.ranks, origin.offsets_ns, strict=True)),
-        events=events,
-        edges=edges,
-        only_critical=only_critical,
-        is_replayed=origin.is_replayed,
-    )
+    return CriticalPath(load(file))

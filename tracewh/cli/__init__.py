@@ -1,10 +1,11 @@
 """The `tracewh` command: argument parsing only.
 
 To add a command, write a module and list its command below. Every module here is imported at each
-start, so it imports the API and `present` inside its functions.
+start, so it imports the layers below inside its functions.
 """
 
 import io
+import logging
 import os
 import signal
 import sys
@@ -28,7 +29,7 @@ from tracewh.cli import (
     views,
 )
 from tracewh.cli.options import warehouse_option
-from tracewh.cli.output import warn
+from tracewh.cli.output import Warnings, warn
 from tracewh.cli.process import tune_process
 from tracewh.errors import TracewhError
 
@@ -114,6 +115,7 @@ def cli(warehouse: str) -> None:
 
 def main() -> None:
     tune_process()
+    logging.getLogger("tracewh").addHandler(Warnings())
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name may hold characters that the locale lacks.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,15 +1,13 @@
 """`tracewh analyze`."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import click
 
-import tracewh
 from tracewh.cli.ingest import exit_if_refused, load
 from tracewh.cli.options import ingest_options, warehouse_option
-from tracewh.cli.output import command_line, mute_log, print_lines, prose_width
+from tracewh.cli.output import command_line, print_lines, prose_width
 from tracewh.errors import TracewhError
 
 MAX_REMARKS = 5
@@ -42,32 +40,22 @@ def analyze(paths: Sequence[str], run: str | None, warehouse: str, **options: An
 
 def _summary(warehouse: str, names: set[str | None]) -> list[str]:
     """Summarise the runs of these names, or all if there are none."""
-    from tracewh.output.terminal.summary import summarise
-    from tracewh.output.terminal.summary.overview import compare
-    from tracewh.output.terminal.summary.run import Run
+    from tracewh.analysis.diagnosis.result import Diagnosis
+    from tracewh.output.terminal.summary import comparison, findings, screen, summarise
+    from tracewh.query.catalog import open_session
+    from tracewh.query.run import Run, find_ranks, find_runs
 
-    # A path's warnings are for `critical-path` to give; the summary has its own on trace health.
-    mute_log()
-    wh = tracewh.open(warehouse)
-    held = wh.runs().to_pylist()
-    for name in names - {facts["run"] for facts in held}:
-        wh.view("ranks", run=name)  # Raises, with the nearest name.
+    session = open_session(warehouse)
+    held = find_runs(session)
+    for name in names - {run.name for run in held}:
+        find_ranks(session, name)  # Raises, with the nearest name.
     if not held:
         raise TracewhError(f"{warehouse} holds no runs. Give `tracewh analyze` a trace to load.")
 
-    def command(run: str, *words: str) -> str:
+    def command(run: Run, words: Sequence[str]) -> str:
         needs_run = len(held) > 1 and words[0] != "views"
-        return command_line(*words, warehouse=warehouse, run=run if needs_run else None)
+        return command_line(*words, warehouse=warehouse, run=run.name if needs_run else None)
 
-    runs = [
-        Run(
-            facts,
-            partial(wh._query, run=name),
-            partial(wh.critical_path, name),
-            partial(command, name),
-            prose_width(),
-        )
-        for facts in held
-        if (name := facts["run"]) in names or not names
-    ]
-    return summarise(runs[0]) if len(runs) == 1 else compare(runs)
+    found = [Diagnosis(r, findings.MAX_FINDINGS) for r in held if r.name in names or not names]
+    shown = screen.Screen(prose_width(), command)
+    return summarise(found[0], shown) if len(found) == 1 else comparison.compare(found, shown)

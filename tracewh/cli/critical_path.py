@@ -9,7 +9,7 @@ import click
 
 import tracewh
 from tracewh.cli.options import table_options, warehouse_option
-from tracewh.cli.output import mute_log, print_lines, print_table, prose_width, warn
+from tracewh.cli.output import print_lines, print_table, prose_width
 
 TABLES = ("summary", "segments", "breakdown", "ranking", "slack")
 
@@ -116,7 +116,6 @@ def critical_path(
     if only_ranks and not scale:
         raise click.UsageError("--only-rank limits --scale. To choose the path's rank, use --rank.")
 
-    mute_log()
     wh = tracewh.open(warehouse)
     recorded = wh.critical_path(run, rank, annotation, instance)
     path = recorded.what_if(scale, ranks=list(only_ranks) or None) if scale else recorded
@@ -126,8 +125,6 @@ def critical_path(
         path.overlay(overlay, only_critical=not whole_trace, all_edges=all_edges)
     if save is not None:
         path.save(save)
-    for warning in recorded.warnings:
-        warn(f"warning: {warning}")
 
     if query is not None:
         print_table(wh.sql(query, tables={"segments": path.segments()}), **layout)

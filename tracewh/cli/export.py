@@ -10,6 +10,7 @@ import tracewh
 from tracewh.cli.options import RayCommand, format_option, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, print_table, warn
 from tracewh.output.text import printable
+from tracewh.output.units import size
 
 _MOST_STEPS = 10**6
 
@@ -49,8 +50,7 @@ def export(output: str, run: str | None, counters: bool, warehouse: str, **cut: 
     Several ranks are merged on aligned clocks.
     """
     tracewh.open(warehouse).export(output, run, cut["rank"] or None, cut["step"], counters)
-    size = os.path.getsize(os.path.expanduser(output))
-    shown = f"{size / 1e6:,.1f} MB" if size >= 10**6 else f"{size / 1e3:.1f} kB"
+    shown = size(os.path.getsize(os.path.expanduser(output)))
     print_lines([printable(f"Wrote {output} ({shown}). Open it at https://ui.perfetto.dev.")])
 
 

@@ -81,7 +81,7 @@ ray_option = click.option(
     "--ray",
     metavar="[ADDRESS]",
     callback=lambda _, __, given: given == _ANY_CLUSTER or (False if given is None else given),
-    help="Run a task a rank on Ray.  [default: $RAY_ADDRESS, a running cluster, else a local one]",
+    help="Use Ray, a task per rank.  [default: $RAY_ADDRESS, a running cluster, else a local one]",
 )
 
 

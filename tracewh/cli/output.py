@@ -1,6 +1,7 @@
 """Send results to stdout and remarks to stderr."""
 
 import io
+import logging
 import os
 import shutil
 import sys
@@ -20,11 +21,11 @@ def warn(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
-def mute_log() -> None:
-    """Keep the library's log off stderr, where a command says the same in its own form."""
-    import logging
+class Warnings(logging.Handler):
+    """Prints the library's log as a command's other warnings are."""
 
-    logging.getLogger("tracewh").addHandler(logging.NullHandler())
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(f"warning: {record.getMessage()}")
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -44,8 +44,12 @@ def show(view: str, run: str | None, rank: int | None, warehouse: str, **layout:
     `tracewh views` lists them.
     """
     do_without_numpy()
-    wh = tracewh.open(warehouse)
-    table = wh.view(view, run=run, rank=rank)
+    from tracewh.query.catalog import open_session
+    from tracewh.query.requirements import lacking
+    from tracewh.query.views import read_view
+
+    session = open_session(warehouse)
+    table = read_view(session, view, run, rank)
     print_table(table, **layout)
-    for note in wh._lacking(view, run, rank, is_empty=not table.num_rows):
+    for note in lacking(session, view, run, rank, is_empty=not table.num_rows):
         warn(f"note: {note}")

@@ -6,7 +6,7 @@ import click
 
 import tracewh
 from tracewh.cli.options import warehouse_option
-from tracewh.cli.output import mute_log, print_lines
+from tracewh.cli.output import print_lines
 
 
 @click.command()
@@ -26,8 +26,6 @@ def report(
         raise click.UsageError("Name one run, or two to compare.")
     if (runs and run is not None) or (len(runs) == 2 and before is not None):
         raise click.UsageError("Name each run once: as an argument, or with --run or --before.")
-    # A path's warnings are on the page.
-    mute_log()
     tracewh.open(warehouse).report(
         output, run=runs[-1] if runs else run, before=runs[0] if len(runs) == 2 else before
     )

@@ -34,7 +34,9 @@ def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
     catalog = os.path.abspath(opened.catalog)
     # Python ignores SIGPIPE, and a program that replaces it would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execv(program[0], [*program, "-readonly", catalog, *duckdb_args])
+    # Only the user may cause a download, and a view may be someone else's.
+    no_installs = ("-cmd", "SET autoinstall_known_extensions = false")
+    os.execv(program[0], [*program, "-readonly", catalog, *no_installs, *duckdb_args])
 
 
 def _duckdb_program() -> list[str]:

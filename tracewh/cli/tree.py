@@ -1,10 +1,7 @@
 """`tracewh tree`."""
 
-from functools import partial
-
 import click
 
-import tracewh
 from tracewh.cli.options import table_options, warehouse_option
 from tracewh.cli.output import print_lines, print_table, screen_width, warn
 
@@ -33,16 +30,19 @@ def tree(
     wide: bool,
 ) -> None:
     """Print the op tree or the module tree, merged by path."""
-    from tracewh.output import trees
+    from tracewh.analysis.trees import module_tree, op_tree
+    from tracewh.output.terminal import trees
+    from tracewh.query.catalog import open_session
+    from tracewh.query.requirements import lacking
+    from tracewh.query.run import find_run
 
     if gpu and not folded:
         raise click.UsageError("--gpu needs --folded; the tree shows both times.")
-    wh = tracewh.open(warehouse)
-    key, *others = wh._one_run(run, rank)
-    if others:
-        warn(f"note: this is rank {key.rank} of {len(others) + 1:,}; --rank chooses another.")
-    query = partial(wh._query, run=key.run, rank=key.rank)
-    root = trees.module_tree(query) if modules else trees.op_tree(query)
+    chosen = find_run(open_session(warehouse), run, rank)
+    rank = chosen.ranks[0]
+    if chosen.has_many_ranks:
+        warn(f"note: this is rank {rank} of {len(chosen.ranks):,}; --rank chooses another.")
+    root = (module_tree if modules else op_tree)(chosen.of_rank(rank))
     if folded:
         print_lines(trees.as_folded(root, depth, gpu))
     elif format == "table":
@@ -50,5 +50,6 @@ def tree(
         print_lines(trees.as_lines(root, depth, None if wide else screen_width(), rows))
     else:
         print_table(trees.as_table(root, depth), format, limit)
-    for note in wh._lacking("module_breakdown", *key, is_empty=False) if modules else ():
-        warn(f"note: {note}")
+    if modules:
+        for note in lacking(chosen.session, "module_breakdown", chosen.name, rank, is_empty=False):
+            warn(f"note: {note}")

@@ -8,7 +8,7 @@ import click
 import tracewh
 from tracewh.cli.options import format_option, warehouse_option
 from tracewh.cli.output import print_lines, print_table, prose_width
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, suggestion
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,10 +32,11 @@ def views(name: str | None, dialect: str | None, format: str, warehouse: str) ->
         return
 
     from tracewh.output.terminal import reference
+    from tracewh.query.views import describe_views
 
     # Reading what can be asked should not have to wait for a first ingest.
     has_warehouse = warehouse.startswith("s3://") or os.path.exists(warehouse)
-    table = tracewh.open(warehouse).views() if has_warehouse else reference.builtin_views()
+    table = tracewh.open(warehouse).views() if has_warehouse else describe_views(None)
     if name is not None:
         table = _only(table, name)
     if format != "table":
@@ -56,11 +57,8 @@ def _print_spark_script(warehouse: str, name: str | None) -> None:
 
 
 def _only(table: "pa.Table", name: str) -> "pa.Table":
-    from difflib import get_close_matches
-
     names = [each.lower() for each in table["name"].to_pylist()]
     if name.lower() not in names:
-        nearest = get_close_matches(name.lower(), set(names), n=1)
-        hint = f"Did you mean {nearest[0]}?" if nearest else "`tracewh views` lists them."
-        raise TracewhError(f"there is no view {name!r}. {hint}")
+        hint = suggestion(name, names) or " `tracewh views` lists them."
+        raise TracewhError(f"there is no view {name!r}.{hint}")
     return table.slice(names.index(name.lower()), names.count(name.lower()))

@@ -7,45 +7,12 @@ import pandas as pd
 
 from tracewh.errors import TracewhError
 from tracewh.hta import plots
-from tracewh.hta.trace import Trace
+from tracewh.hta.trace import Trace, steps_of
+from tracewh.query.texts import query_text
 
 DESCRIBE = ["count", "mean", "std", "min", "25%", "50%", "75%", "max"]
 _STATS = ["sum (us)", "max (us)", "min (us)", "stddev", "mean (us)"]
 _TYPES = {"compute": "COMPUTATION", "communication": "COMMUNICATION", "memory": "MEMORY"}
-
-_BY_NAME = """
-    SELECT
-        rank, class, coalesce(name, '') AS name, count(*) AS calls,
-        sum(dur_ns)::BIGINT AS total_ns, max(dur_ns) AS max_ns, min(dur_ns) AS min_ns,
-        var_pop(dur_ns) * count(*) AS squares
-    FROM {source} GROUP BY ALL ORDER BY total_ns DESC, name
-"""
-_ANNOTATIONS = "(SELECT *, kind AS class FROM events WHERE kind = $kind AND dur_ns IS NOT NULL)"
-_IDLE = """
-    SELECT
-        rank::BIGINT AS rank, coalesce(stream, -1) AS stream,
-        CASE WHEN is_host_wait THEN 'host_wait' WHEN gap_ns < $delay * 1000 THEN 'kernel_wait'
-            ELSE 'other' END AS idle_category,
-        coalesce(sum(gap_ns), 0) / 1000 AS idle_time {more}
-    FROM idle_gaps GROUP BY ALL ORDER BY ALL
-"""
-_IDLE_STATS = """,
-    count(gap_ns)::DOUBLE AS count, avg(gap_ns) / 1000 AS mean, stddev(gap_ns) / 1000 AS std,
-    min(gap_ns) / 1000 AS min, quantile_cont(gap_ns, 0.25) / 1000 AS "25%",
-    median(gap_ns) / 1000 AS "50%", quantile_cont(gap_ns, 0.75) / 1000 AS "75%",
-    max(gap_ns) / 1000 AS max
-"""
-_LAUNCHES = """
-    SELECT
-        coalesce(correlation, -1) AS correlation, launch_dur_ns / 1000 AS cpu_duration,
-        dur_ns / 1000 AS gpu_duration, delay_ns / 1000 AS launch_delay
-    FROM launch_delays
-    JOIN (
-        SELECT event_id, correlation FROM events
-        WHERE kind = 'kernel' OR $memory AND kind IN ('memcpy', 'memset')
-    ) USING (event_id)
-    ORDER BY launch_id, event_id
-"""
 
 
 class Breakdowns:
@@ -62,8 +29,7 @@ class Breakdowns:
 
     def get_profiler_steps(self) -> list[int]:
         """Return the numbers of the steps that were kept."""
-        query = "SELECT DISTINCT marks_step FROM events WHERE marks_step IS NOT NULL ORDER BY 1"
-        return list(self.t.frame(query)["marks_step"].tolist())
+        return steps_of(self.t, self.t.get_ranks())
 
     def get_temporal_breakdown(self, visualize: bool = True) -> pd.DataFrame:
         """Split each rank's device time into idle, compute and the rest."""
@@ -105,7 +71,7 @@ class Breakdowns:
         types = pd.DataFrame({"sum": sums, "percentage": (100 * sums / sums.sum()).round(1)})
         types = types.rename_axis("kernel_type").reset_index()
 
-        names = self.t.frame(_BY_NAME.format(source="gpu_events"))
+        names = self.t.frame(query_text("hta/by_name"), {"kind": "device"})
         kernels = _folded(names[names["class"].isin(classes)], duration_ratio, num_kernels)
         kernels["kernel_type"] = kernels["class"].map(_TYPES)
         kernels = kernels.sort_values(["kernel_type", "name", "rank"], ignore_index=True)
@@ -126,7 +92,7 @@ class Breakdowns:
     ) -> pd.DataFrame | None:
         """Return the time by annotation. A name that contains an allowed pattern never folds."""
         kind = "gpu_annotation" if use_gpu_annotation else "annotation"
-        names = self.t.frame(_BY_NAME.format(source=_ANNOTATIONS), {"kind": kind})
+        names = self.t.frame(query_text("hta/by_name"), {"kind": kind})
         if names.empty:
             return None
         result = _folded(names, duration_ratio, num_kernels, allowlist_patterns or ())
@@ -144,8 +110,7 @@ class Breakdowns:
         consecutive_kernel_delay: float = 30,
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """Return why each stream stands idle, and on request the statistics of its gaps."""
-        query = _IDLE.format(more=_IDLE_STATS if show_idle_interval_stats else "")
-        params = {"delay": float(consecutive_kernel_delay)}
+        query, params = query_text("hta/idle"), {"delay": float(consecutive_kernel_delay)}
         idle = pd.concat(
             self.t.frame(query, params, r) for r in dict.fromkeys(self.t.chosen(ranks))
         )
@@ -172,8 +137,8 @@ class Breakdowns:
         visualize: bool = True,
     ) -> dict[int, pd.DataFrame]:
         """Return each device event beside its launch. The cutoffs only affect the plots."""
-        params = {"memory": bool(include_memory_events)}
-        result = {rank: self.t.frame(_LAUNCHES, params, rank) for rank in self.t.chosen(ranks)}
+        query, params = query_text("hta/launches"), {"memory": bool(include_memory_events)}
+        result = {rank: self.t.frame(query, params, rank) for rank in self.t.chosen(ranks)}
         if visualize:
             for rank, launches in result.items():
                 plots.launches(launches, rank, runtime_cutoff, launch_delay_cutoff)

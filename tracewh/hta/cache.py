@@ -37,7 +37,7 @@ def warehouse_for(
         os.utime(root / _INDEX)
     warehouse = Warehouse(root)
     query = "SELECT unnest(warnings) FROM ranks ORDER BY rank"
-    for warning in warehouse._query(query, run=RUN)[0].to_pylist():
+    for warning in warehouse.sql(query)[0].to_pylist():
         _log.warning("%s", warning)
     return warehouse, {rank: str(files[place]) for rank, place in sorted(places)}
 

@@ -12,27 +12,7 @@ from tracewh.errors import TracewhError
 from tracewh.hta import sequences, stragglers
 from tracewh.hta.trace import Trace
 from tracewh.loading.names import short_name
-
-_ATEN = """
-    SELECT
-        op AS aten_op_name, sequence AS kernel_sequence, calls AS occurrence_count,
-        round(mean_to_call_ns / 1000, 3) AS avg_aten_op_launch_delay,
-        round(mean_to_run_ns / 1000, 3) AS avg_runtime_delay
-    FROM aten_delays ORDER BY op, sequence
-"""
-_ANNOTATED = """
-    SELECT event_id, coalesce(launch_id, -1) AS index_correlation, annotation
-    FROM gpu_events LEFT JOIN kernel_annotations USING (event_id) ORDER BY event_id
-"""
-_MEASURED = """
-    SELECT event_id, launch_id, args, op_stack
-    FROM counter_launches LEFT JOIN args USING (event_id)
-    LEFT JOIN (
-        SELECT launch_id, list(op ORDER BY depth) AS op_stack
-        FROM op_launches WHERE kind = 'op' GROUP BY ALL
-    ) USING (launch_id)
-    ORDER BY event_id
-"""
+from tracewh.query.texts import query_text
 
 
 class Operators:
@@ -55,7 +35,8 @@ class Operators:
             "SELECT 1 FROM events WHERE kind = 'gpu_annotation' LIMIT 1", rank=rank
         ).empty:
             return None
-        found = self.t.frame(_ANNOTATED, rank=rank).set_index("event_id").rename_axis(None)
+        found = self.t.frame(query_text("hta/annotated"), rank=rank)
+        found = found.set_index("event_id").rename_axis(None)
         kernels = self.t.get_trace(rank).loc[found.index]
         kernels["index_correlation"] = found["index_correlation"]
         kernels["user_annotation"] = pd.Index(self.t.symbols).get_indexer(found["annotation"])
@@ -77,7 +58,7 @@ class Operators:
         keys = [sort_by] if isinstance(sort_by, str) else list(sort_by or ["occurrence_count"])
         frames = {}
         for rank in self.t.chosen(ranks):
-            frame = self.t.frame(_ATEN, rank=rank)
+            frame = self.t.frame(query_text("hta/aten_delays"), rank=rank)
             if unknown := [key for key in keys if key not in frame]:
                 raise TracewhError(f"Cannot sort by {unknown[0]}. Choose from: {', '.join(frame)}.")
             frames[rank] = frame.sort_values(keys, ascending=False, kind="stable")
@@ -139,7 +120,7 @@ class Operators:
 
 
 def _measurements(trace: Trace, rank: int) -> pd.DataFrame:
-    found = trace.frame(_MEASURED, rank=rank)
+    found = trace.frame(query_text("hta/measurements"), rank=rank)
     if found["launch_id"].isna().any():
         logging.getLogger("tracewh").warning(
             "Rank %d: measurements and launches do not pair up, so their ops are unknown.", rank

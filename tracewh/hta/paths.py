@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from tracewh.errors import TracewhError
 from tracewh.hta.trace import Trace
+from tracewh.query.run import Run
+from tracewh.query.session import Session
 
 if TYPE_CHECKING:
     from tracewh.hta.analyzers.critical_path_analysis import CPGraph
@@ -31,16 +33,22 @@ class Paths:
         the last step can be chosen too. Host time inside events that match a regular expression
         of `data_load_events` is classed `data_loading`.
         """
+        from tracewh.analysis.graph.search import solve
         from tracewh.analysis.graph.window import NoSuchAnnotation
         from tracewh.hta.analyzers.critical_path_analysis import CPGraph
 
         t, instance = self.t, instance_id if annotation else None
         try:
-            path = t.warehouse.critical_path(t.run, t.chosen(rank)[0], annotation, instance)
+            solution = solve(
+                Run(Session(t.warehouse.path), t.run, t.chosen(rank)[:1]), annotation, instance
+            )
         except NoSuchAnnotation as error:
             _log.warning("%s", error)
             return None
-        return CPGraph(path, t, data_load_events), True
+        graph = CPGraph(solution, t, data_load_events)
+        for warning in graph.path.warnings:
+            _log.warning("%s", warning)
+        return graph, True
 
     def overlay_critical_path_analysis(
         self,

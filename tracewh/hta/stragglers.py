@@ -5,30 +5,19 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tracewh.errors import TracewhError, listing
-from tracewh.hta.trace import Trace
-
-_MOST_UNEVEN = """
-    WITH starts AS MATERIALIZED (FROM late_starts WHERE list_contains($steps::BIGINT[], step)),
-    chosen AS (
-        SELECT name, nth
-        FROM (SELECT name, nth, step, stddev(dur_ns) AS spread FROM starts GROUP BY ALL)
-        GROUP BY name, nth ORDER BY avg(spread) DESC, name, nth LIMIT 1
-    )
-    SELECT rank, step AS iteration, name, dur_ns / 1000 AS dur, late_ns / 1000 AS ts
-    FROM starts JOIN chosen USING (name, nth) ORDER BY step, rank
-"""
+from tracewh.hta.trace import Trace, steps_of
+from tracewh.query.texts import query_text
 
 
 def most_uneven(trace: Trace, steps: Sequence[int] | None) -> pd.DataFrame:
     """Return the calls of the collective whose duration varies most. `ts` counts from the first."""
-    query = "SELECT DISTINCT marks_step FROM events WHERE marks_step NOTNULL ORDER BY 1"
-    held = trace.frame(query)["marks_step"].tolist()
+    held = steps_of(trace, trace.get_ranks())
     asked = [int(step) for step in steps or held]
     if held and not set(asked) & set(held):
         raise TracewhError(f"There is no step {asked[0]}. The steps are: {listing(held)}.")
     if not held or len(trace.get_ranks()) < 2:
         return pd.DataFrame(columns=["rank", "iteration", "name", "dur", "ts"])
-    return trace.frame(_MOST_UNEVEN, {"steps": asked})
+    return trace.frame(query_text("hta/most_uneven"), {"steps": asked})
 
 
 def latest_starters(starts: pd.DataFrame, num_candidates: int, visualize: bool) -> pd.Series:

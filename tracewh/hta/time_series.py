@@ -9,6 +9,7 @@ import pandas as pd
 
 from tracewh.errors import TracewhError
 from tracewh.hta.trace import Trace
+from tracewh.query.run import find_run
 from tracewh.query.session import Session
 
 
@@ -17,9 +18,9 @@ class TimeSeriesTypes(Flag):
     MEMCPY_BANDWIDTH = auto()
 
 
-_TRACKS = """
-    JOIN (SELECT event_id, pid, tid FROM events WHERE kind IN ('kernel', 'memcpy', 'memset'))
-    USING (event_id)"""
+_TRACKS = (
+    "JOIN (SELECT event_id, pid, tid FROM events WHERE _is_device_work(kind)) USING (event_id)"
+)
 _QUEUE = f"FROM queue_changes {_TRACKS} ORDER BY device, stream, ts_ns, change DESC, event_id"
 _BANDWIDTH = f"FROM bandwidth_changes {_TRACKS} ORDER BY name, device, ts_ns, change, event_id"
 _COUNTERS = {
@@ -109,7 +110,7 @@ class TimeSeries:
         if time_series is not None and not isinstance(time_series, TimeSeriesTypes):
             raise TracewhError(f"time_series is {time_series!r}. Give a TimeSeriesTypes flag.")
         queries = [sql for flag, sql in _COUNTERS.items() if not time_series or flag in time_series]
-        whole = Session(self.t.warehouse.path)
+        whole = find_run(Session(self.t.warehouse.path), self.t.run)
         for rank in self.t.chosen(ranks):
             source = Path(self.t.trace_files[rank])
             stem = source.name.removesuffix(".gz").removesuffix(".json")
@@ -120,8 +121,7 @@ class TimeSeries:
             added = pa.concat_tables(
                 self.t.session.query(sql, run=self.t.run, rank=rank) for sql in queries
             )
-            parts = [RankPart(rank, added=added)]
-            write_trace(source.parent / name, whole.query, run=self.t.run, parts=parts)
+            write_trace(source.parent / name, whole, [RankPart(rank, added=added)])
 
 
 def _described(series: Mapping[int, pd.DataFrame], key: str, value: str) -> pd.DataFrame | None:

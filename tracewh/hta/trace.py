@@ -10,20 +10,10 @@ import pandas as pd
 from tracewh.errors import TracewhError, listing
 from tracewh.hta import cache
 from tracewh.query.session import Params, Session
+from tracewh.query.texts import query_text
 from tracewh.storage.layout import names_in
 
 _LAUNCHED = "kind IN ('kernel', 'memcpy', 'memset', 'sync')"
-_EVENTS = """
-    SELECT
-        event_id AS "index", name AS s_name, cat AS s_cat, pid, tid,
-        (ts_ns - $start) / 1000 AS ts, dur_ns / 1000 AS dur,
-        (ts_ns + dur_ns - $start) / 1000 AS "end",
-        coalesce(stream, -1) AS stream, coalesce(correlation, -1) AS correlation,
-        coalesce(external_id, -1) AS external_id, coalesce(step, -1) AS iteration
-    FROM events
-    WHERE ts_ns IS NOT NULL AND dur_ns IS NOT NULL AND cat IS DISTINCT FROM 'Trace'
-    ORDER BY event_id
-"""
 
 
 class Trace:
@@ -39,35 +29,15 @@ class Trace:
         )
         self.run = cache.RUN
         # HTA's times count from the earliest event of all ranks.
-        self.start_ns: int = self.warehouse._query(
-            "SELECT coalesce(least(min(start_ns), (SELECT min(ts_ns) FROM frames)), 0) FROM ranks",
-            run=self.run,
+        self.start_ns: int = self.warehouse.sql(
+            "SELECT coalesce(least(min(start_ns), (SELECT min(ts_ns) FROM frames)), 0) FROM ranks"
         )[0][0].as_py()
         kept = None if include_last_profiler_step else self._before_last_step()
         self.session = Session(self.warehouse.path, kept)
 
     def _before_last_step(self) -> str | None:
         """Return a condition that drops each rank's last step, if it has two or more."""
-        cuts = self.warehouse._query(
-            f"""WITH last_steps AS (
-                SELECT rank, arg_max(marks_step, ts_ns) AS last_step, max(ts_ns) AS cut_ns
-                FROM events WHERE marks_step IS NOT NULL GROUP BY rank HAVING count(*) > 1
-            ),
-            -- Work that was launched in no step is kept if its launch is.
-            strays AS (
-                SELECT rank, list(work.event_id) AS ids
-                FROM (FROM events WHERE {_LAUNCHED} AND step IS NULL AND launch_id > -1) AS work
-                JOIN last_steps USING (rank)
-                JOIN (
-                    SELECT rank, event_id AS launch_id, ts_ns AS launch_ns FROM events
-                    WHERE kind = 'runtime' AND step IS NULL
-                ) USING (rank, launch_id)
-                WHERE launch_ns < cut_ns
-                GROUP BY rank
-            )
-            FROM last_steps LEFT JOIN strays USING (rank)""",
-            run=self.run,
-        ).to_pylist()
+        cuts = self.warehouse.sql(query_text("hta/last_steps")).to_pylist()
         cases = " ".join(
             f"WHEN {cut['rank']} THEN if({_LAUNCHED}, "
             f"step <> {cut['last_step']} "
@@ -98,11 +68,13 @@ class Trace:
     def symbols(self) -> list[str]:
         """The text behind the integer ids in the columns `name` and `cat`."""
         query = "SELECT name FROM symbols UNION SELECT cat FROM events WHERE cat NOTNULL ORDER BY 1"
-        return list(self.warehouse._query(query, run=self.run)[0].to_pylist())
+        return list(self.warehouse.sql(query)[0].to_pylist())
 
     def get_trace(self, rank: int) -> pd.DataFrame:
         """Return a rank's spans, indexed by their place in the file. Times are in microseconds."""
-        events = self.frame(_EVENTS, {"start": self.start_ns}, self.chosen(rank)[0])
+        events = self.frame(
+            query_text("hta/events"), {"start": self.start_ns}, self.chosen(rank)[0]
+        )
         for column in ("name", "cat"):
             events[column] = pd.Index(self.symbols).get_indexer(events[f"s_{column}"])
         for column in ("pid", "tid"):
@@ -116,6 +88,11 @@ class Trace:
 
     def get_all_traces(self) -> dict[int, pd.DataFrame]:
         return self.traces
+
+
+def steps_of(trace: Trace, ranks: list[int]) -> list[int]:
+    query = "SELECT DISTINCT step FROM _step_marks WHERE list_contains($1, rank) ORDER BY step"
+    return list(trace.frame(query, [ranks])["step"].tolist())
 
 
 def _files_and_ranks(

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tracewh.errors import TracewhError, listing
-from tracewh.hta.trace import Trace
+from tracewh.hta.trace import Trace, steps_of
+from tracewh.query.texts import query_text
 
 __all__ = ["DeviceType", "LabeledTrace", "TraceDiff"]
 
@@ -40,32 +41,22 @@ class LabeledTrace:
         return self.t.get_ranks()
 
     def iterations(self) -> list[int]:
-        return self._steps(self.ranks())
+        return steps_of(self.t, self.ranks())
 
-    def _steps(self, ranks: list[int]) -> list[int]:
-        query = """SELECT DISTINCT marks_step FROM events
-            WHERE marks_step NOTNULL AND list_contains($ranks, rank) ORDER BY 1"""
-        return list(self.t.frame(query, {"ranks": ranks})["marks_step"].tolist())
 
-    def _totals(self, rank: Numbers, iteration: Numbers, on: DeviceType, key: str) -> pd.DataFrame:
-        ranks = self.t.chosen(rank)
-        held = self._steps(ranks)
-        if iteration is None:
-            iteration = []
-        asked = iteration if isinstance(iteration, Iterable) else [iteration]
-        steps = [int(step) for step in asked] or held[:1]
-        if absent := [step for step in steps if step not in held]:
-            hint = f"The steps are: {listing(held)}" if held else "The trace has no steps"
-            raise TracewhError(f"There is no iteration {absent[0]}. {hint}.")
-        # A trace with no steps counts as one.
-        query = f"""
-            SELECT {key}, sum(calls)::BIGINT AS counts, sum(total_ns)::BIGINT AS total_ns
-            FROM step_calls
-            WHERE list_contains($ranks, rank) AND list_contains($sides, on_device)
-                AND (len($steps::BIGINT[]) = 0 OR list_contains($steps::BIGINT[], step))
-            GROUP BY ALL"""
-        sides = [False, True] if on is DeviceType.ALL else [on is DeviceType.GPU]
-        return self.t.frame(query, {"ranks": ranks, "steps": steps, "sides": sides}).set_index(key)
+def _totals(t: Trace, rank: Numbers, iteration: Numbers, on: DeviceType, key: str) -> pd.DataFrame:
+    ranks = t.chosen(rank)
+    held = steps_of(t, ranks)
+    asked = (
+        [] if iteration is None else iteration if isinstance(iteration, Iterable) else [iteration]
+    )
+    steps = [int(step) for step in asked] or held[:1]
+    if absent := [step for step in steps if step not in held]:
+        hint = f"The steps are: {listing(held)}" if held else "The trace has no steps"
+        raise TracewhError(f"There is no iteration {absent[0]}. {hint}.")
+    sides = [False, True] if on is DeviceType.ALL else [on is DeviceType.GPU]
+    params = {"ranks": ranks, "steps": steps, "sides": sides, "key": key}
+    return t.frame(query_text("hta/totals"), params).set_index("key").rename_axis(key)
 
 
 Source = LabeledTrace | Trace | str | os.PathLike[str]
@@ -91,8 +82,8 @@ class TraceDiff:
             )
         key = "short_name" if use_short_name else "name"
         control, test = _labeled(control), _labeled(test)
-        before, after = control._totals(control_rank, control_iteration, device_type, key).align(
-            test._totals(test_rank, test_iteration, device_type, key), fill_value=0
+        before, after = _totals(control.t, control_rank, control_iteration, device_type, key).align(
+            _totals(test.t, test_rank, test_iteration, device_type, key), fill_value=0
         )
         labels = [control.label or "Control", test.label or "Test"]
         if labels[0] == labels[1]:

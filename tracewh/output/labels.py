@@ -1,4 +1,4 @@
-"""Short names that still tell the rows of one table apart."""
+"""What things are called for people: short names of kernels, and the classes of a path."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,6 +6,14 @@ from collections.abc import Sequence
 
 from tracewh.loading.names import short_name
 
+# Each `bound_by` class in a word or two, and in full.
+BOUNDS = {
+    "cpu_bound": ("host", "the host: ops, Python and calls to the runtime"),
+    "gpu_compute_bound": ("GPU compute", "GPU compute: kernels, copies and memsets"),
+    "gpu_communication_bound": ("communication", "communication, with the wait for other ranks"),
+    "gpu_kernel_kernel_overhead": ("kernel gaps", "gaps between kernels that were already queued"),
+    "gpu_kernel_launch_overhead": ("launch delay", "delay from a launch to its kernel's start"),
+}
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 
 

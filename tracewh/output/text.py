@@ -6,6 +6,7 @@ Everything that tracewh adds to its output is ASCII, so it looks the same in eve
 import shlex
 import textwrap
 import unicodedata
+from collections.abc import Iterable
 
 ELLIPSIS = "..."
 
@@ -78,3 +79,8 @@ def shell_word(word: str) -> str:
     raw = word.encode(errors="surrogateescape")
     spelt = (chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in raw)
     return f"$'{''.join(spelt)}'"
+
+
+def paragraphs(sections: Iterable[list[str]]) -> list[str]:
+    """Join the sections that have lines, a blank line between them."""
+    return [line for section in sections if section for line in ("", *section)][1:]

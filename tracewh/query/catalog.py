@@ -9,9 +9,11 @@ from pathlib import Path
 
 import duckdb
 
+from tracewh.errors import TracewhError
 from tracewh.query import messages, tables
+from tracewh.query.definition import Definition
 from tracewh.query.library import Library
-from tracewh.query.session import connect
+from tracewh.query.session import Session, connect
 from tracewh.storage import layout
 from tracewh.storage.commits import sync
 from tracewh.storage.schema import TABLES
@@ -26,9 +28,10 @@ class Catalog:
         self.root = root
         # A warehouse in a store keeps none: each machine has its own, in its cache.
         self._home = root if isinstance(root, Path) else None
-        self._library = Library(root)
+        self.library = Library(root)
         self._tables = {name: tables.over_folder(name, root) for name in TABLES}
-        texts = [*self._tables.values(), *(file.text for file in self._library.files.values())]
+        definitions = self.library.definitions.values()
+        texts = [*self._tables.values(), *(each.name + each.text for each in definitions)]
         self._stamp = hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
     def is_due(self) -> bool:
@@ -65,15 +68,28 @@ class Catalog:
             database.execute("USE built")
             for name, select in self._tables.items():
                 database.execute(tables.lazy_view(name, select, temporary=False))
-            for file in self._library.needed_by(self._library.files)[1]:
-                try:
-                    database.execute(file.statements(temporary=False))
-                except duckdb.Error as error:
-                    if all(other.is_builtin for other in self._library.files.values()):
-                        raise
-                    cause = messages.explain(error, self._library.files)
-                    _log.warning("%s is left out of %s: %s", file.path, layout.CATALOG, cause)
+            # DuckDB binds a macro as it creates it, which must not open a file that it names.
+            database.execute("SET allowed_directories = ?", [[str(self.root)]])
+            database.execute("SET enable_external_access = false")
+            self._define(database)
             database.execute("CHECKPOINT")
+
+    def _define(self, database: duckdb.DuckDBPyConnection) -> None:
+        library, done = self.library, set[Definition]()
+        # Built-in views go first and in any order, as they are neither bound nor in doubt.
+        views = [d for d in library.definitions.values() if d.is_builtin and d.kind == "view"]
+        for wanted in (*views, *library.definitions.values()):
+            try:
+                for each in [wanted] if wanted in views else library.behind(wanted.name)[1]:
+                    if each not in done:
+                        database.execute(each.create(temporary=False))
+                        done.add(each)
+            except (duckdb.Error, TracewhError) as error:
+                if not wanted.is_builtin:
+                    cause = messages.explain(error, library)
+                    _log.warning("%s is left out of %s: %s", wanted.path, layout.CATALOG, cause)
+                elif library.definitions == Library().definitions:
+                    raise
 
     def install(self, folder: Path) -> None:
         """Move a built catalog into place. A shell that has the old one open keeps it."""
@@ -103,3 +119,18 @@ class Catalog:
                 self.build(Path(folder))
                 shutil.move(Path(folder) / layout.CATALOG, path)
         return path
+
+
+def open_session(path: layout.Place) -> Session:
+    """Open a warehouse. That runs none of its own SQL, and says which of it is refused."""
+    root = layout.resolve(path)
+    if not layout.is_warehouse(root):
+        raise TracewhError(
+            f"There is no warehouse at {root}. "
+            "Make one with `tracewh ingest`, or name another with -w."
+        )
+    catalog = Catalog(root)
+    for warning in catalog.library.warnings:
+        _log.warning("%s", warning)
+    catalog.refresh()
+    return Session(root)

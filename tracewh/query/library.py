@@ -1,202 +1,113 @@
 """The views and macros under sql/, and those that a warehouse adds or replaces."""
 
-import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple
+from copy import copy
+from functools import cache, lru_cache
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, suggestion
 from tracewh.query import texts
-from tracewh.query.tables import identifier, lazy_view
-from tracewh.storage.disk import sql_files
+from tracewh.query.definition import Definition, Entry
+from tracewh.query.own_sql import OwnSql, admit
+from tracewh.query.parsing import Uses, tokens, word
 from tracewh.storage.layout import Root
-from tracewh.storage.schema import PARTITION, TABLES, Column
+from tracewh.storage.schema import PARTITION, TABLES
 from tracewh.storage.store import store_of
-
-_COMMENT_OR_TEXT = re.compile(r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*")""", re.DOTALL)
-_CREATE = re.compile(
-    r"\bCREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP(?:ORARY)?\s+)?(VIEW|MACRO|FUNCTION)\s+"
-    r'(?:IF\s+NOT\s+EXISTS\s+)?(?:main\.)?(\w+|"[^"]+")(\s+AS\b)?',
-    re.IGNORECASE,
-)
-_COLUMN = re.compile(r"(\w+)\s{2,}([A-Z]+(?:\[\])?)\s{2,}(.*)")
-_TAG = re.compile(r"@(\w+):\s*(.*)")
-
-
-class Entry(NamedTuple):
-    """What the docs say of a table, view or macro."""
-
-    name: str
-    kind: str
-    topic: str
-    doc: str
-    columns: tuple[Column, ...]
-
-
-def words(sql: str) -> set[str]:
-    """Return every word that could name a view. A few too many only cost a little time."""
-    found = set(re.findall(r"\w+", sql.lower()))
-    return found | {name.lower() for name in re.findall(r'"([^"\n]+)"', sql)}
-
-
-@dataclass(frozen=True)
-class SqlFile:
-    path: Root
-    text: str
-    is_builtin: bool
-
-    @cached_property
-    def code(self) -> str:
-        code = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", self.text).strip()
-        if code and not _CREATE.search(code):
-            return f"CREATE VIEW {identifier(self.path.stem)} AS {code}"
-        return code
-
-    @cached_property
-    def uses(self) -> list[str]:
-        """The words that may name other views. Our own sentences only mention views."""
-        code = _COMMENT_OR_TEXT.sub(lambda text: text[0] * (" " not in text[0]), self.code)
-        return sorted(words(code if self.is_builtin else self.code))
-
-    @cached_property
-    def defines(self) -> dict[str, str]:
-        """The kind of each thing that the file creates, by name."""
-        if self.is_builtin:
-            return {self.path.stem: "view" if " VIEW " + self.path.stem in self.text else "macro"}
-        return {
-            match[2].strip('"').lower(): "view" if match[1].upper() == "VIEW" else "macro"
-            for match in _CREATE.finditer(self.code)
-        }
-
-    def statements(self, *, temporary: bool, one: str | None = None) -> str:
-        """Return the SQL to run, for tables that hold only `one` run or rank, if that is given.
-
-        A CTE is NOT MATERIALIZED so that a filter reaches the files through it. Where no file
-        could be pruned, computing it once is faster.
-        """
-
-        def create(match: re.Match[str]) -> str:
-            return f"CREATE OR REPLACE {'TEMP ' * temporary}{match[1]} {match[2]}{match[3] or ''}"
-
-        can_share = self.is_builtin and one in ("rank", self.tags.get("scope", "rank"))
-        code = self.code.replace(" AS NOT MATERIALIZED ", " AS ") if can_share else self.code
-        head = _CREATE.match(code)
-        if self.is_builtin and head and head[1] == "VIEW":
-            select = code[head.end() :].rstrip(";")
-            if one == "rank" and "empty_alone" in self.tags:
-                select = f"FROM ({select}) WHERE false"
-            return lazy_view(head[2], select, temporary=temporary)
-        return _CREATE.sub(create, code)
-
-    @cached_property
-    def _header(self) -> list[str]:
-        header = re.match(r"\s*(?:--.*\n)*", self.text)
-        return (
-            [line.strip()[2:].strip() for line in header[0].strip().splitlines()] if header else []
-        )
-
-    @cached_property
-    def tags(self) -> dict[str, str]:
-        """Header lines such as `@order: total_ns DESC`."""
-        return {tag[1]: tag[2] for line in self._header if (tag := _TAG.fullmatch(line))}
-
-    def describe(self, name: str) -> Entry:
-        doc: list[str] = []
-        columns: list[Column] = []
-        for line in self._header:
-            if column := _COLUMN.fullmatch(line):
-                columns.append(Column(*column.groups()))
-            elif line and not _TAG.fullmatch(line):
-                if columns:
-                    columns[-1] = columns[-1]._replace(doc=f"{columns[-1].doc} {line}")
-                else:
-                    doc.append(line)
-        if self.is_builtin and columns and self.tags.get("scope") != "constant":
-            columns[:0] = PARTITION
-        topic = self.path.parent.name if self.is_builtin else "own"
-        return Entry(name, self.defines[name], topic, " ".join(doc), tuple(columns))
-
-
-def _read(found: Iterable[tuple[Root, bytes]], is_builtin: bool) -> dict[str, SqlFile]:
-    files: dict[str, SqlFile] = {}
-    for path, data in found:
-        text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-        file = SqlFile(path, text, is_builtin)
-        files |= dict.fromkeys(file.defines, file)
-    return files
 
 
 @cache
-def _builtin() -> dict[str, SqlFile]:
-    found = sql_files(texts.FOLDER)
-    return _read((each for each in found if texts.QUERIES not in each[0].parents), True)
+def _builtin() -> dict[str, Definition]:
+    paths = sorted(texts.FOLDER.glob("*/*.sql"))
+    return {path.stem: Definition(path.stem, path, path.read_text("utf-8")) for path in paths}
+
+
+@lru_cache(maxsize=8)
+def _own(*files: tuple[Root, bytes]) -> OwnSql:
+    return admit(files, _builtin())
 
 
 class Library:
     def __init__(self, root: Root | None = None) -> None:
-        own = _read(store_of(root).own_sql(), False) if root else {}
-        for name in own.keys() & TABLES.keys():
-            raise TracewhError(f"{own[name].path} defines {name}, which is a table. Rename it.")
-        self.files = _builtin() | own
+        own, self.refused, self.warnings = _own(*(store_of(root).own_sql() if root else ()))
+        self.definitions = _builtin() | own
+        for _, name in self.refused:
+            self.definitions.pop(name, None)
 
-    def needed_by(self, names: Iterable[str]) -> tuple[list[str], list[SqlFile]]:
-        """Return the tables and the files behind these names, each file after those it uses."""
-        tables, ordered = [], []
+    def needed_by(self, uses: Uses) -> tuple[list[str], list[Definition]]:
+        """Return the tables and definitions behind these names, each after those that it uses."""
+        tables: dict[str, None] = {}
+        ordered: list[Definition] = []
         seen: set[str] = set()
 
-        def visit(name: str) -> None:
-            if name in seen:
-                return
-            seen.add(name)
-            if name in TABLES:
-                tables.append(name)
-            elif file := self.files.get(name):
-                seen.update(own for own in file.defines if self.files[own] is file)
-                for word in file.uses:
-                    visit(word)
-                ordered.append(file)
+        def visit(uses: Uses) -> None:
+            tables.update(dict.fromkeys(sorted(uses.relations & TABLES.keys())))
+            for kind, names in (("view", uses.relations), ("macro", uses.functions)):
+                for name in sorted(names):
+                    if (kind, name) in self.refused:
+                        raise TracewhError(self.refused[kind, name])
+                    if name not in seen and self.kind_of(name) == kind:
+                        seen.add(name)
+                        visit(self.definitions[name].uses)
+                        ordered.append(self.definitions[name])
 
-        for name in sorted(names):
-            visit(name)
-        return tables, ordered
+        visit(uses)
+        return list(tables), ordered
+
+    def behind(self, name: str) -> tuple[list[str], list[Definition]]:
+        return self.needed_by(Uses({name}, {name}))
 
     def without(self, names: Collection[str]) -> "Library":
         """Return a library in which these names lead nowhere."""
-        rest = Library()
-        rest.files = {name: file for name, file in self.files.items() if name not in names}
+        rest = copy(self)
+        rest.definitions = {k: each for k, each in self.definitions.items() if k not in names}
         return rest
 
+    def kind_of(self, name: str) -> str | None:
+        if name in TABLES:
+            return "table"
+        return self.definitions[name].kind if name in self.definitions else None
+
     def view_names(self) -> list[str]:
-        return [name for name, file in self.files.items() if file.defines[name] == "view"]
+        return [name for name, each in self.definitions.items() if each.kind == "view"]
+
+    def no_such_view(self, name: str) -> str:
+        if why := self.refused.get(("view", name.lower())):
+            return why
+        if self.kind_of(name.lower()) == "macro":
+            return f"{name} is a macro, and takes arguments. `tracewh views {name}` shows which."
+        public = [view for view in (*TABLES, *self.definitions) if not view.startswith("_")]
+        return f"There is no view {name}.{suggestion(name, public)} `tracewh views` lists them."
 
     def scope_of(self, name: str) -> str:
-        """Say what one row of the view depends on: its `rank`, its `run` or the `warehouse`."""
-        files = self.needed_by([name])[1]
-        if not all(file.is_builtin for file in files):
-            return "warehouse"
-        return "run" if any(file.tags.get("scope") == "run" for file in files) else "rank"
+        """Say what one row depends on: its `rank`, its `run`, the `warehouse` or nothing stored.
+
+        A user's view may compare runs, unless its header says not.
+        """
+        tables, definitions = self.behind(name)
+        if not tables:
+            return "constant"
+        scopes = {
+            each.tags.get("scope", "rank" if each.is_builtin else "warehouse")
+            for each in definitions
+            if self.behind(each.name)[0]
+        }
+        return "warehouse" if scopes - {"rank", "run"} else "run" if "run" in scopes else "rank"
 
     def order_of(self, name: str) -> str | None:
         if name in TABLES:
             return f"run, rank, {TABLES[name].columns[0].name}"
-        file = self.files[name]
-        order = file.tags.get("order")
+        view = self.definitions[name]
+        order = view.tags.get("order")
         # An order that names the run itself is across runs and ranks.
-        is_whole = "run" in words(order or "")
-        if file.is_builtin and file.tags.get("scope") != "constant" and not is_whole:
+        if view.is_builtin and view.has_ranks and "run" not in map(word, tokens(order or "")):
             return f"run, rank, {order}" if order else "run, rank"
         return order
 
-    def describe(self) -> list[Entry]:
-        """Describe the tables, then the views and macros but for the internal ones."""
-        tables = [
-            Entry(name, "table", "tables", table.doc, (*PARTITION, *table.columns))
-            for name, table in TABLES.items()
+    def describe(self, names: Iterable[str] | None = None) -> list[Entry]:
+        """Describe these, or the tables and then the views and macros, but not internal ones."""
+        return [
+            Entry(name, "table", "tables", TABLES[name].doc, (*PARTITION, *TABLES[name].columns))
+            if name in TABLES
+            else self.definitions[name].describe()
+            for name in ([*TABLES, *self.definitions] if names is None else names)
+            if self.kind_of(name) and not name.startswith("_")
         ]
-        public = (name for name in self.files if not name.startswith("_"))
-        return tables + [self.files[name].describe(name) for name in public]
-
-
-def describe_builtin() -> list[Entry]:
-    return Library().describe()

@@ -27,6 +27,12 @@ NEEDS = {
         "Pass schedule=... to the profiler, and call prof.step() in each iteration.",
         empties=True,
     ),
+    "peers": _Need(
+        "ranks WHERE rank > (SELECT min(rank) FROM ranks)",
+        "other ranks",
+        "Record the same steps on every rank, and ingest them together.",
+        empties=True,
+    ),
     "stacks": _Need("frames", "Python frames", "Record with with_stack=True.", empties=False),
     "shapes": _Need(
         "events WHERE input_dims IS NOT NULL",
@@ -54,14 +60,14 @@ def lacking(
     session: Session, view: str, run: str | None, rank: int | None, *, is_empty: bool
 ) -> list[str]:
     """Return a sentence or two for each thing that the view needs and no chosen rank has."""
-    file = Library(session.root).files.get(view)
-    declared = file.tags.get("needs", "") if file else "stacks" * (view == "frames")
+    definition = Library(session.root).definitions.get(view := view.lower())
+    declared = definition.needs if definition else ["stacks"] * (view == "frames")
 
     def exists(source: str) -> bool:
         return bool(session.query(f"SELECT 1 FROM {source} LIMIT 1", run=run, rank=rank).num_rows)
 
     notes = []
-    for name in declared.replace(",", " ").split():
+    for name in declared:
         need = NEEDS.get(name)
         if need and (is_empty or not need.empties) and not exists(need.evidence):
             remedy = need.remedy

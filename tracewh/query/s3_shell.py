@@ -9,7 +9,6 @@ from tracewh.errors import TracewhError
 from tracewh.query.tables import literal
 from tracewh.storage.s3.address import S3Path
 
-# Only the user may cause a download.
 _LOAD = "SET autoinstall_known_extensions = false; LOAD httpfs"
 
 

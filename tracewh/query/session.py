@@ -1,15 +1,18 @@
 """Run queries on a snapshot of a warehouse, with only the views that they need."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from tracewh.errors import StoreError, TracewhError
 from tracewh.query import messages, tables
-from tracewh.query.library import Library, SqlFile, words
+from tracewh.query.definition import Definition
+from tracewh.query.library import Library
+from tracewh.query.parsing import Unparsable, Uses, guess_uses, uses_of
 from tracewh.storage import layout
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store, store_of
@@ -18,9 +21,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Params = Sequence[Any] | Mapping[str, Any] | None
+# Takes SQL and its parameters.
+Query = Callable[..., "pa.Table"]
 
-_LISTS_VIEWS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
-_PLANS_ONLY = {*_LISTS_VIEWS, "describe", "explain"}
+# How the names start of DuckDB's own lists of views.
+_LISTINGS = ("information_schema", "duckdb_views", "duckdb_columns", "sqlite_master")
 _ATTEMPTS = 20
 
 
@@ -64,16 +69,14 @@ class Session:
     ) -> "pa.Table":
         """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`."""
         library = library or Library(self.root)
-        names = words(sql) - set(inputs or ())
-        if names & _LISTS_VIEWS:
-            names |= {*TABLES, *library.files}
-        needed, plans_only = library.needed_by(names), bool(names & _PLANS_ONLY)
+        uses = _uses(sql, library, inputs or ())
+        needed = library.needed_by(uses)
         snapshot = self.store.snapshot(run, rank)
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with self._database.cursor() as cursor:
                 try:
-                    self._create_views(cursor, snapshot, *needed, library, plans_only)
+                    self._create_views(cursor, snapshot, *needed, library, uses.describes)
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
                     result = _fetch(cursor, sql, params)
@@ -81,7 +84,7 @@ class Session:
                     # A writer may have replaced or dropped a rank whose files were listed.
                     state, snapshot = snapshot, self.store.snapshot(run, rank)
                     if state == snapshot:
-                        raise _failure(error, library, sql) from error
+                        raise _failure(cursor, error, library, uses) from error
                     continue
             if "ranks" not in needed[0] or len(needed[0]) == 1:
                 return result
@@ -97,26 +100,27 @@ class Session:
         snapshot: dict[layout.RankKey, str],
         library: Library,
         stand_ins: Mapping[str, list[str]] | None = None,
-    ) -> Iterator[Callable[..., "pa.Table"]]:
+    ) -> Iterator[Query]:
         """Give a function that runs queries on these very files, creating each view only once.
 
-        The views in `stand_ins` are not computed, but read from the files given, one a rank.
+        The views in `stand_ins` are not computed, but read from the files given, one per rank.
         """
         library = library.without(stand_ins or ())
-        created: set[str | SqlFile] = set()
+        created: set[str | Definition] = set()
 
         def query(sql: str, params: Params = None) -> "pa.Table":
-            table_names, files = library.needed_by(words(sql))
+            uses = _uses(sql, library)
+            table_names, definitions = library.needed_by(uses)
             table_names = [name for name in table_names if name not in created]
-            files = [file for file in files if file not in created]
-            created.update(table_names, files)
+            definitions = [each for each in definitions if each not in created]
+            created.update(table_names, definitions)
             try:
-                self._create_views(cursor, snapshot, table_names, files, library)
+                self._create_views(cursor, snapshot, table_names, definitions, library)
                 return _fetch(cursor, sql, params)
             except duckdb.Error as error:
                 if not snapshot.items() <= self.store.snapshot().items():
                     raise TracewhError("The run was replaced or dropped meanwhile.") from error
-                raise _failure(error, library, sql) from error
+                raise _failure(cursor, error, library, uses) from error
 
         with self._database.cursor() as cursor:
             for view, paths in (stand_ins or {}).items():
@@ -129,7 +133,7 @@ class Session:
         cursor: duckdb.DuckDBPyConnection,
         snapshot: dict[layout.RankKey, str],
         table_names: list[str],
-        files: list[SqlFile],
+        definitions: list[Definition],
         library: Library,
         plans_only: bool = False,
     ) -> None:
@@ -146,15 +150,15 @@ class Session:
             cursor.execute(tables.lazy_view(table, select, temporary=True))
         runs = {key.run for key in snapshot}
         one = "rank" if len(snapshot) == 1 else "run" if len(runs) == 1 else None
-        for file in files:
+        for each in definitions:
             try:
-                cursor.execute(file.statements(temporary=True, one=one))
-                if one == "run" and "keep" in file.tags and file.is_builtin and not plans_only:
-                    self._keep(cursor, file.path.stem, (snapshot, library.files))
+                cursor.execute(each.create(temporary=True, one=one))
+                if one == "run" and "keep" in each.tags and each.is_builtin and not plans_only:
+                    self._keep(cursor, each.name, (snapshot, library.definitions))
             except duckdb.Error as error:
-                if file.is_builtin or isinstance(error, duckdb.IOException):
+                if each.is_builtin or isinstance(error, duckdb.IOException):
                     raise
-                raise TracewhError(f"{file.path}: {_explain(error, library, file.code)}") from error
+                raise _blame(each, error, library) from error
 
     def _keep(self, cursor: duckdb.DuckDBPyConnection, view: str, state: object) -> None:
         """Stand a costly view's rows in for it, and reuse them while data and SQL stay the same."""
@@ -174,14 +178,35 @@ def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> "pa.T
     return relation.to_arrow_table()
 
 
-def _failure(error: duckdb.Error, library: Library, sql: str) -> TracewhError:
+def _uses(sql: str, library: Library, inputs: Collection[str] = ()) -> Uses:
+    try:
+        uses = uses_of(sql)
+    except Unparsable:
+        uses = guess_uses(sql)
+        # A guess is no reason to refuse the statement.
+        inputs = [*inputs, *(name for kind, name in library.refused if kind == "view")]
+    if any(name.startswith(_LISTINGS) for name in uses.relations | uses.functions):
+        everything = {*TABLES, *library.definitions}
+        return Uses(everything.difference(inputs), everything, describes=True)
+    return replace(uses, relations=uses.relations.difference(inputs))
+
+
+def _failure(
+    cursor: duckdb.DuckDBPyConnection, error: duckdb.Error, library: Library, uses: Uses
+) -> TracewhError:
     # DuckDB keeps only the text of what a file system raises.
     if raised := re.search(r"\b(?:StoreError|Denied|Conflict|FileNotFoundError): (.*)", str(error)):
         return StoreError(raised[1])
-    return TracewhError(_explain(error, library, sql))
+    # Views are bound only inside the query, whose error does not say which one is at fault.
+    for each in library.needed_by(uses)[1]:
+        if each.kind == "view" and not each.is_builtin:
+            try:
+                cursor.sql(f"FROM {tables.identifier(each.name)}")
+            except duckdb.Error as own_error:
+                if str(own_error).split("\n")[0] == str(error).split("\n")[0]:
+                    return _blame(each, error, library)
+    return TracewhError(messages.explain(error, library, uses.relations))
 
 
-def _explain(error: duckdb.Error, library: Library, sql: str) -> str:
-    used = words(sql)
-    columns = [c.name for entry in library.describe() if entry.name in used for c in entry.columns]
-    return messages.explain(error, [*TABLES, *library.files], columns)
+def _blame(own: Definition, error: duckdb.Error, library: Library) -> TracewhError:
+    return TracewhError(f"{own.path}: {messages.explain(error, library, own.uses.relations)}")

@@ -26,7 +26,7 @@ def lazy_view(name: str, select: str, *, temporary: bool) -> str:
     """Return a statement that creates a view without binding it, which would list its files."""
     if not temporary:
         # Kept as text, it is not parsed either, and takes a quarter of the space.
-        select = f"FROM query({literal(re.sub(r'(?m)^ +', '', select))})"
+        select = f"FROM query({literal(select)})"
     return f"CREATE OR REPLACE {'TEMP ' * temporary}VIEW {name} WITH (defer_binding) AS {select}"
 
 
@@ -65,7 +65,7 @@ def listed(paths: Iterable[str]) -> str:
 
 
 def over_parts(files: str) -> str:
-    """Select a view's rows from an expression that lists its files, one a rank."""
+    """Select a view's rows from an expression that lists its files, one per rank."""
     scan = f"read_parquet({files}, filename = true, hive_partitioning = false)"
     return f"SELECT {_RUN_AND_RANK}, * EXCLUDE (filename) FROM {scan}"
 

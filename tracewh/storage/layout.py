@@ -13,6 +13,9 @@ from tracewh.storage.s3 import address
 from tracewh.storage.s3.address import S3Path
 
 Root = Path | S3Path
+StrPath = str | os.PathLike[str]
+# As users name it: on disk, or at an s3:// address.
+Place = StrPath | S3Path
 
 FORMAT = 1
 MARKER = "tracewh.json"
@@ -54,7 +57,7 @@ def check_run_name(run: str) -> None:
         raise TracewhError(f"{run!r} is empty or too long for a run's name. Choose one with --run.")
 
 
-def resolve(path: str | os.PathLike[str] | S3Path) -> Root:
+def resolve(path: Place) -> Root:
     if scheme := re.match(r"(?!s3:)\w+://", str(path), re.IGNORECASE):
         raise TracewhError(f"A warehouse is a folder or at s3://, and cannot be at {scheme[0]}.")
     root = path if isinstance(path, S3Path) else address.parse(path) or _absolute(path)
@@ -66,7 +69,7 @@ def resolve(path: str | os.PathLike[str] | S3Path) -> Root:
     return root
 
 
-def _absolute(path: str | os.PathLike[str]) -> Path:
+def _absolute(path: StrPath) -> Path:
     return Path(path).expanduser().resolve()
 
 

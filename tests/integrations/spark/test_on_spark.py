@@ -149,7 +149,7 @@ def db(shared, tmp_path_factory):
     (root / "sql").mkdir()
     (root / "sql/own.sql").write_text(OWN_SQL, encoding="utf-8")
     (root / "sql/is_mine.sql").write_text(IS_MINE)
-    builtin = Library().files["kernel_class"].text
+    builtin = Library().definitions["kernel_class"].text
     own_class = builtin.replace("CASE\n", "CASE WHEN is_mine(name) THEN 'communication'\n", 1)
     (root / "sql/kernel_class.sql").write_text(own_class, encoding="utf-8")
     return db

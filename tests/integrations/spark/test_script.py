@@ -31,7 +31,7 @@ def own_library(folder, **files):
 def test_each_view_is_defined_or_named_here_and_in_the_docs():
     library = Library()
     public = {name for name in library.view_names() if not name.startswith("_")}
-    gpu = {name for name in public if library.files[name].path.parent.name == "gpu"}
+    gpu = {name for name in public if library.definitions[name].path.parent.name == "gpu"}
 
     text = script("/wh", library)
 
@@ -71,7 +71,7 @@ def test_a_name_gives_only_what_it_needs_and_s3_is_spelt_for_hadoop():
         ("FROM nowhere", "neither a table nor a view"),
         ("FROM mine", "reads itself"),
         ("SELECT nothing AS x FROM events", "resolve"),
-        ("SELECT (", "cannot parse"),
+        ("SELECT (", "mine.sql is refused: syntax error"),
     ],
 )
 def test_what_could_differ_is_refused(tmp_path, sql, reason):

@@ -4,8 +4,9 @@ import pyarrow as pa
 import pytest
 
 from tests.traces import BASE_NS, call, frame, kernel, op, step
+from tracewh.analysis.graph.model import Origin
 from tracewh.output.perfetto.overlay import write_overlay
-from tracewh.query.session import Session
+from tracewh.storage.store import store_of
 
 TRACE = [
     step(1, 100, 100),
@@ -39,16 +40,10 @@ def overlay(warehouse, tmp_path):
         for i, name in enumerate(f"{side}_{key}" for side in ("from", "to") for key in names[:3]):
             values = [BASE_NS + edge[i] * 1000 if "ts" in name else edge[i] for edge in edges]
             table[name] = pa.array(values, pa.int64())
-        write_overlay(
-            tmp_path / "overlay.json",
-            Session(db.path).query,
-            run="job",
-            offsets_ns=dict(enumerate(offsets)),
-            events=pa.table(list(zip(*events, strict=True)), names),
-            edges=pa.table(table),
-            only_critical=only_critical,
-            is_replayed=is_replayed,
-        )
+        ids = list(store_of(db.path).snapshot().values())
+        origin = Origin(str(db.path), "job", [*range(len(ids))], ids, offsets, [], is_replayed)
+        events = pa.table(list(zip(*events, strict=True)), names)
+        write_overlay(tmp_path / "overlay.json", origin, events, pa.table(table), only_critical)
         return json.loads((tmp_path / "overlay.json").read_text())["traceEvents"]
 
     return draw

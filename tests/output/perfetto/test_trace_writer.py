@@ -10,6 +10,7 @@ from tests.traces import BASE_NS, flow, frame, op, rows, value
 from tracewh.errors import TracewhError
 from tracewh.output.perfetto import trace_writer
 from tracewh.output.perfetto.trace_writer import RankPart, write_trace
+from tracewh.query.run import find_run
 from tracewh.query.session import Session
 
 HALVES = [
@@ -21,7 +22,7 @@ NAMED = {"ph": "M", "name": "process_name", "pid": 10, "args": {"name": "python"
 
 def write(db, file, *parts):
     run = value(db, "SELECT min(run) FROM ranks")
-    write_trace(file, Session(db.path).query, run=run, parts=parts)
+    write_trace(file, find_run(Session(db.path), run), parts)
     return file
 
 
@@ -90,7 +91,7 @@ def test_merged_ranks_share_a_clock_but_no_pid_or_flow(warehouse, tmp_path):
     ]
     ids = [e["id"] for e in written if "id" in e]
     assert (ids[0], ids[3], len(set(ids))) == (ids[1], ids[4], 4)
-    assert max(ids) < trace_writer.first_free_id(Session(db.path).query, "job", [0, 1])
+    assert max(ids) < trace_writer.first_free_id(find_run(Session(db.path)), [0, 1])
 
 
 def test_an_offset_makes_no_time_negative(warehouse, tmp_path):

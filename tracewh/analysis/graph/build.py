@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tracewh.analysis.graph import selection
-from tracewh.analysis.graph.crossings import Crossings
 from tracewh.analysis.graph.device import Device
 from tracewh.analysis.graph.host import Host
 from tracewh.analysis.graph.model import Bound, Edge, EdgeList, Edges, Events, Graph, Nodes
-from tracewh.analysis.graph.window import Query, Window
+from tracewh.analysis.graph.waits import Waits
+from tracewh.analysis.graph.window import Window
 from tracewh.errors import TracewhError
 from tracewh.formats.arrays import MISSING, Ints, lookup
 from tracewh.loading.nesting import NONE
+from tracewh.query.session import Query
 
 
 class RankGraph(NamedTuple):
@@ -50,9 +51,10 @@ def rank_graph(
     host.add_edges(edges)
     device.add_edges(edges)
     since_ns = int(device.launch_ns[device.launch_ns != MISSING].min(initial=times.min()))
-    records = selection.sync_records(query, since_ns, int(times.max())) if len(work) else None
-    crossings = Crossings(host, device, edges)
-    crossings.add(records, span[0] if span else start_ns)
+    waits = Waits(host, device, edges, selection.blocking_calls(query) if len(work) else {})
+    if len(work):
+        records = selection.sync_records(query, since_ns, int(times.max()))
+        waits.add(records, span[0] if span else start_ns)
 
     def number(name: str | None) -> int:
         return names.setdefault(name, len(names))
@@ -74,8 +76,8 @@ def rank_graph(
         bound=np.concatenate([host.bound, device.bound]),
     )
     anomalies = {
-        "device event(s) start before their launch": crossings.early_starts,
-        "wait(s) end before the work that they wait for": crossings.early_syncs,
+        "device event(s) start before their launch": waits.early_starts,
+        "wait(s) end before the work that they wait for": waits.early_syncs,
         "host event(s) outlast their parent": np.count_nonzero(host.end_ns < host.recorded_end_ns),
     }
     warnings = [
@@ -104,22 +106,24 @@ def _last_nodes(host: Host, device: Device, window: Window | None) -> Ints:
     return np.concatenate([host.end[matches], after_cut, device.end[work]])
 
 
-def join(parts: list[RankGraph], names: dict[str | None, int], offsets_ns: dict[int, int]) -> Graph:
+def join(
+    graphs: list[RankGraph], names: dict[str | None, int], offsets_ns: dict[int, int]
+) -> Graph:
     """Put the ranks on one clock, cut time off at the window's start, and add the sink."""
-    start_ns = min(part.start_ns - offsets_ns[part.rank] for part in parts)
-    end_ns = max(part.end_ns - offsets_ns[part.rank] for part in parts)
-    sink = sum(len(part.nodes.time) for part in parts)
+    start_ns = min(graph.start_ns - offsets_ns[graph.rank] for graph in graphs)
+    end_ns = max(graph.end_ns - offsets_ns[graph.rank] for graph in graphs)
+    sink = sum(len(graph.nodes.time) for graph in graphs)
     events, nodes, edges = [], [], EdgeList()
     first_event = first_node = 0
-    for part in parts:
-        own = part.events
+    for graph in graphs:
+        own = graph.events
         events.append(own._replace(start=own.start + first_node, end=own.end + first_node))
-        time, event, inside, bound = part.nodes
-        time = np.maximum(time - offsets_ns[part.rank], start_ns)
+        time, event, inside, bound = graph.nodes
+        time = np.maximum(time - offsets_ns[graph.rank], start_ns)
         inside = np.where(inside == NONE, NONE, inside + first_event)
         nodes.append(Nodes(time, event + first_event, inside, bound))
-        edges.extend(part.edges, first_node)
-        last = part.last_nodes + first_node
+        edges.extend(graph.edges, first_node)
+        last = graph.last_nodes + first_node
         edges.add(last, np.full(len(last), sink), Edge.window_end)
         first_event, first_node = first_event + len(own.start), first_node + len(time)
     nodes.append(Nodes(*np.array([[end_ns], [NONE], [NONE], [Bound.cpu_bound]])))

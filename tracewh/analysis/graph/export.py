@@ -4,15 +4,15 @@ import networkx
 import numpy as np
 
 from tracewh.analysis.graph.model import Edge
-from tracewh.analysis.graph.solver import Solver
-from tracewh.formats.arrays import Ints
+from tracewh.analysis.graph.solution import Solution
 
 SOURCE = -1
 
 
-def to_networkx(solver: Solver, times: Ints) -> "networkx.DiGraph[int]":
+def to_networkx(solution: Solution) -> "networkx.DiGraph[int]":
     """Nodes that the sink does not depend on are left out, or they would be sinks too."""
-    graph, kept, services = solver.graph, solver.reaches_sink(), solver.services(times)
+    graph, times, services = solution.graph, solution.times, solution.services
+    kept = solution.solver.reaches_sink()
     result: networkx.DiGraph[int] = networkx.DiGraph(source=SOURCE, sink=graph.sink)
     result.add_node(SOURCE, ts_ns=graph.start_ns)
     nodes = np.flatnonzero(kept[:-1])

@@ -80,6 +80,19 @@ class Graph:
         return len(self.nodes.time) - 1
 
 
+class Origin(NamedTuple):
+    """Where a path came from."""
+
+    warehouse: str
+    run: str
+    # For each rank, in order.
+    ranks: list[int]
+    ingest_ids: list[str]
+    offsets_ns: list[int]
+    warnings: list[str]
+    is_replayed: bool = False
+
+
 class EdgeList:
     def __init__(self) -> None:
         self._pieces: list[Edges] = []

@@ -1,52 +1,38 @@
 """Store a path as plain arrays and JSON in a NumPy archive. Nothing is pickled."""
 
 import json
-import os
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tracewh.analysis.graph.model import Bound, Edge, Edges, Events, Graph, Nodes
+from tracewh.analysis.graph.model import Bound, Edge, Edges, Events, Graph, Nodes, Origin
+from tracewh.analysis.graph.solution import Solution
+from tracewh.analysis.graph.solver import Solver
 from tracewh.errors import TracewhError
 from tracewh.loading.nesting import NONE
-from tracewh.storage import atomic
-from tracewh.storage.s3 import address
+from tracewh.storage.atomic import output_file
+from tracewh.storage.layout import StrPath
 
 VERSION = 1
-_PARTS: dict[str, Any] = {"events": Events, "nodes": Nodes, "edges": Edges}
+_ARRAYS: dict[str, Any] = {"events": Events, "nodes": Nodes, "edges": Edges}
 
 
-class Origin(NamedTuple):
-    """Where a path came from."""
-
-    warehouse: str
-    run: str
-    # For each rank, in order.
-    ranks: list[int]
-    ingest_ids: list[str]
-    offsets_ns: list[int]
-    warnings: list[str]
-    is_replayed: bool = False
-
-
-def save(file: str | os.PathLike[str], graph: Graph, origin: Origin) -> None:
+def save(file: StrPath, solution: Solution) -> None:
+    graph, origin = solution.graph, solution.origin
+    graph = replace(graph, nodes=graph.nodes._replace(time=solution.times))
     about = {"version": VERSION, "start_ns": graph.start_ns, "names": graph.names}
     arrays = {"about": np.frombuffer(json.dumps(about | origin._asdict()).encode(), np.uint8)}
-    for part in _PARTS:
+    for part in _ARRAYS:
         arrays |= {f"{part}.{key}": array for key, array in getattr(graph, part)._asdict().items()}
-    path = address.local(file)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic.replacing(path) as stream:
-            np.savez_compressed(stream, allow_pickle=False, **arrays)
-    except OSError as error:
-        raise TracewhError(f"Cannot write {file}: {error.strerror}.") from error
+    with output_file(file) as stream:
+        np.savez_compressed(stream, allow_pickle=False, **arrays)
 
 
-def load(file: str | os.PathLike[str]) -> tuple[Graph, Origin]:
+def load(file: StrPath) -> Solution:
     try:
         with Path(file).expanduser().open("rb") as stream:
             arrays = np.load(stream, allow_pickle=False)
@@ -58,15 +44,16 @@ def load(file: str | os.PathLike[str]) -> tuple[Graph, Origin]:
                 )
             parts = {
                 part: kind(*(arrays[f"{part}.{key}"] for key in kind._fields))
-                for part, kind in _PARTS.items()
+                for part, kind in _ARRAYS.items()
             }
         graph = Graph(about["start_ns"], about["names"], **parts)
         _check(graph)
-        return graph, Origin(**{key: about[key] for key in Origin._fields})
+        origin = Origin(**{key: about[key] for key in Origin._fields})
     except OSError as error:
         raise TracewhError(f"Cannot read {file}: {error.strerror or error}.") from error
     except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise TracewhError(f"{file} is not a saved critical path, or is damaged.") from error
+    return Solution(Solver(graph), origin)
 
 
 def _check(graph: Graph) -> None:

@@ -35,7 +35,7 @@ def factors(graph: Graph, scale: Mapping[str, float], ranks: Collection[int] | N
                 f"The factor for {pattern!r} is {factor!r}. It must be finite and not negative: "
                 "0.5 means twice as fast."
             )
-        matches = _matching_names(graph, pattern).take(graph.events.name) & is_chosen
+        matches = matching_names(graph, pattern).take(graph.events.name) & is_chosen
         if not matches.any():
             where = "the window" if ranks is None else "the window on those ranks"
             raise TracewhError(f"{pattern!r} matches no event in {where}.{_hint(graph, pattern)}")
@@ -43,7 +43,7 @@ def factors(graph: Graph, scale: Mapping[str, float], ranks: Collection[int] | N
     return result
 
 
-def _matching_names(graph: Graph, pattern: str) -> Mask:
+def matching_names(graph: Graph, pattern: str) -> Mask:
     try:
         search = re.compile(pattern).search
     except (re.error, TypeError) as error:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tracewh.analysis.graph.window import Query
 from tracewh.formats.arrays import Ints, Mask, lookup, single, to_ints
 from tracewh.loading.nesting import NONE
+from tracewh.query.session import Query
+from tracewh.query.texts import query_text
 
 
 class Rows:
@@ -31,61 +32,28 @@ class Rows:
         return np.asarray(lookup(self.name, lambda name: bool(test(name or ""))) == 1)
 
 
-def _overlapping(span: tuple[int, int] | None) -> str:
-    return f"ts_ns <= {span[1]} AND ts_ns + dur_ns >= {span[0]}" if span else "true"
+def _between(span: tuple[int, int] | None) -> dict[str, int]:
+    return dict(zip(("from_ns", "to_ns"), span or (1 - 2**63, 2**63 - 1), strict=True))
 
 
 def host_events(query: Query, span: tuple[int, int] | None) -> pa.Table:
-    return query(
-        f"""SELECT event_id, name, pid, tid, ts_ns, dur_ns, (kind = 'runtime')::TINYINT AS is_call,
-            (marks_step IS NOT NULL)::TINYINT AS is_step
-        FROM events WHERE {_overlapping(span)} AND tree_index IS NOT NULL"""
-    )
+    return query(query_text("graph/host_events"), _between(span))
 
 
 def device_events(query: Query, span: tuple[int, int] | None) -> Rows:
-    """Earlier work that is still queued at the span's start overlaps it, so it is included."""
-    return Rows(
-        query(
-            f"""WITH work AS MATERIALIZED (FROM gpu_events WHERE {_overlapping(span)}),
-            calls AS (
-                SELECT event_id AS launch_id, ts_ns AS launch_ns FROM events
-                WHERE event_id IN (SELECT launch_id FROM work)
-            )
-            SELECT event_id, name, device, stream, ts_ns, dur_ns, launch_id, launch_ns,
-                (class = 'communication')::TINYINT AS communicates,
-                (kind = 'memcpy')::TINYINT AS is_copy
-            FROM work LEFT JOIN calls USING (launch_id)
-            ORDER BY device, stream, ts_ns, dur_ns, event_id"""
-        )
-    )
+    return Rows(query(query_text("graph/device_events"), _between(span)))
+
+
+def blocking_calls(query: Query) -> dict[str, str]:
+    table = query("SELECT name, blocking_call(name) AS cause FROM symbols WHERE cause IS NOT NULL")
+    return dict(zip(*table.to_pydict().values(), strict=True))
 
 
 def sync_records(query: Query, since_ns: int, until_ns: int) -> Rows | None:
-    """Return each record with its call's start, and that of the call that recorded its event."""
-    records = f"FROM events WHERE kind = 'sync' AND ts_ns BETWEEN {since_ns} AND {until_ns}"
-    if not query(f"SELECT 1 {records} LIMIT 1").num_rows:
+    # Most traces have none, and this is far quicker to plan.
+    if not query("SELECT 1 FROM events WHERE kind = 'sync' LIMIT 1").num_rows:
         return None
-    return Rows(
-        query(
-            f"""WITH records AS MATERIALIZED (
-                SELECT launch_id, device, stream,
-                    try_cast(args->>'wait_on_stream' AS BIGINT) AS source_stream,
-                    try_cast(args->>'wait_on_cuda_event_record_corr_id' AS BIGINT) AS recorded_by
-                FROM ({records}) LEFT JOIN args USING (event_id)
-            ),
-            recordings AS (
-                SELECT correlation AS recorded_by, min(ts_ns) AS recorded_ns FROM events
-                WHERE kind = 'runtime' AND correlation IN (SELECT recorded_by FROM records)
-                GROUP BY correlation
-            )
-            SELECT records.launch_id, name, ts_ns AS call_ns, records.device, records.stream,
-                source_stream, recorded_ns
-            FROM records
-            JOIN events ON events.event_id = records.launch_id AND events.ts_ns IS NOT NULL
-            LEFT JOIN recordings USING (recorded_by)"""
-        )
-    )
+    return Rows(query(query_text("graph/sync_records"), _between((since_ns, until_ns))))
 
 
 def places(ids: Ints, wanted: Ints) -> Ints:

@@ -1,6 +1,5 @@
 """Choose the stretch of a rank's trace that a path is to explain."""
 
-from collections.abc import Callable
 from numbers import Integral
 from typing import NamedTuple
 
@@ -8,22 +7,10 @@ import pyarrow as pa
 
 from tracewh.errors import TracewhError, listing
 from tracewh.formats.arrays import Ints, to_ints
+from tracewh.query.session import Query
+from tracewh.query.texts import query_text
 
-Query = Callable[..., pa.Table]
 Instance = int | tuple[int, int] | list[int] | None
-
-_MATCHES = """
-    SELECT event_id, ts_ns, ts_ns + dur_ns,
-        hash(name, step, row_number() OVER (PARTITION BY name, step ORDER BY ts_ns, depth)) AS label
-    FROM events
-    -- JAX's steps have names of the user's choosing, and answer to PyTorch's too.
-    WHERE (contains(name, $1) OR contains('ProfilerStep#' || marks_step, $1))
-        AND tree_index IS NOT NULL
-        -- Step 1 is not step 10.
-        AND (NOT regexp_matches($1, 'Step#[0-9]+$')
-            OR ends_with(coalesce('ProfilerStep#' || marks_step, name), $1))
-    ORDER BY ts_ns, dur_ns DESC, event_id
-"""
 
 
 class NoSuchAnnotation(TracewhError):
@@ -45,7 +32,7 @@ def choose(query: Query, annotation: str | None, instance: Instance) -> pa.Table
         if (first, last) != (0, 0):
             raise TracewhError("An instance needs an annotation, such as ProfilerStep.")
         return None
-    matches = query(_MATCHES, [annotation])
+    matches = query(query_text("graph/matches"), [annotation])
     if not (count := matches.num_rows):
         raise NoSuchAnnotation(
             f"No host event has {annotation!r} in its name. {_what_exists(query)}"
@@ -58,7 +45,10 @@ def choose(query: Query, annotation: str | None, instance: Instance) -> pa.Table
 
 def counterparts(query: Query, annotation: str, chosen: pa.Table) -> pa.Table:
     """Return this rank's matches that have the names, steps and places in them of another's."""
-    matches, wanted = query(_MATCHES, [annotation]), set(chosen["label"].to_pylist())
+    matches, wanted = (
+        query(query_text("graph/matches"), [annotation]),
+        set(chosen["label"].to_pylist()),
+    )
     return matches.filter(
         pa.array([label in wanted for label in matches["label"].to_pylist()], pa.bool_())
     )
@@ -67,11 +57,7 @@ def counterparts(query: Query, annotation: str, chosen: pa.Table) -> pa.Table:
 def around(query: Query, matches: pa.Table) -> Window:
     ids, starts, ends = (to_ints(column) for column in matches.columns[:3])
     start_ns, host_end_ns = int(starts[0]), int(ends.max())
-    device_end = query(
-        f"""SELECT max(ts_ns + dur_ns) FROM gpu_events WHERE launch_id IN (
-            SELECT event_id FROM events
-            WHERE kind = 'runtime' AND ts_ns >= {start_ns} AND ts_ns < {host_end_ns})"""
-    )[0][0].as_py()
+    device_end = query(query_text("graph/launched_end"), [start_ns, host_end_ns])[0][0].as_py()
     end_ns = host_end_ns if device_end is None else max(host_end_ns, device_end)
     return Window(start_ns, host_end_ns, end_ns, ids)
 
@@ -84,12 +70,6 @@ def _as_pair(instance: Instance) -> tuple[int, int]:
 
 
 def _what_exists(query: Query) -> str:
-    rows = query(
-        """SELECT kind, regexp_replace(name, '#[0-9]+$', '') AS label, count(*) AS calls
-        FROM events
-        WHERE tree_index IS NOT NULL AND (kind = 'annotation' OR depth = 0) AND name IS NOT NULL
-        GROUP BY kind, label
-        ORDER BY count(marks_step) DESC, kind = 'annotation' DESC, sum(dur_ns) DESC"""
-    ).to_pylist()
+    rows = query(query_text("graph/annotations")).to_pylist()
     names = (f"{row['label'][:100]!r} ({row['calls']:,})" for row in rows)
     return f"The trace has: {listing(names)}." if rows else "The trace has no host events."

@@ -16,14 +16,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tracewh.analysis.graph import scaling
+from tracewh.analysis.graph import saving, scaling
 from tracewh.analysis.graph.model import Bound, Edge
-from tracewh.analysis.graph.path import CriticalPath, StrPath
-from tracewh.api.warehouse import load_critical_path
+from tracewh.analysis.graph.solution import Solution
+from tracewh.api.critical_path import CriticalPath
 from tracewh.errors import TracewhError
 from tracewh.formats.arrays import Mask
 from tracewh.hta.trace import Trace
 from tracewh.loading.nesting import NONE
+from tracewh.query.session import Session
+from tracewh.query.texts import query_text
+from tracewh.storage.layout import StrPath
 from tracewh.storage.store import store_of
 
 _PATTERNS = "data_load_events.json"
@@ -75,7 +78,7 @@ class CPGraph(networkx.DiGraph):  # type: ignore[type-arg]
 
     def __init__(
         self,
-        path: CriticalPath | None = None,
+        path: Solution | None = None,
         t: Trace | None = None,
         data_load_events: Iterable[str] | None = None,
     ) -> None:
@@ -83,56 +86,56 @@ class CPGraph(networkx.DiGraph):  # type: ignore[type-arg]
         # networkx makes copies and subgraphs by calling the class with no arguments.
         if path is None or t is None:
             return
-        self.t, self.rank = t, path.ranks[0]
+        self.t, self.rank = t, path.origin.ranks[0]
         patterns = [data_load_events] if isinstance(data_load_events, str) else data_load_events
         self.data_load_events = list(patterns or ())
         self._is_loading = _inside_matches(path, self.data_load_events)
         self._show(path)
 
-    def _show(self, path: CriticalPath) -> None:
+    def _show(self, path: Solution) -> None:
         """Make the nodes, weights and path those of `path`."""
-        self.path, graph = path, path._graph
+        self.solution, self.path, graph = path, CriticalPath(path), path.graph
         edges, source = graph.edges, graph.sink + 1
         event = graph.nodes.event[:-1]
         ids = [*graph.events.event_id[event].tolist(), NONE, NONE]
         starts = [*(graph.events.start[event] == np.arange(graph.sink)).tolist(), False, True]
-        times = (np.append(path._times, path.start_ns) - self.t.start_ns) / 1000
+        times = (np.append(path.times, graph.start_ns) - self.t.start_ns) / 1000
         self.node_list = list(map(CPNode, range(source + 1), ids, times.tolist(), starts))
 
         # Of two edges between the same nodes, the one that binds comes last and gives the type.
-        order = np.append(np.arange(len(edges.source)), path._binding[path._binding != NONE])
+        order = np.append(np.arange(len(edges.source)), path.binding[path.binding != NONE])
         pairs = zip(edges.source[order].tolist(), edges.target[order].tolist(), strict=True)
         types = dict(
             zip(pairs, map(EDGE_TYPES.__getitem__, edges.kind[order].tolist()), strict=True)
         )
-        for node in np.flatnonzero(path._binding == NONE).tolist():
+        for node in np.flatnonzero(path.binding == NONE).tolist():
             is_launch = graph.nodes.bound[node] == Bound.gpu_kernel_launch_overhead
             types[source, node] = EDGE_TYPES[Edge.launch] if is_launch else CPEdgeType.DEPENDENCY
-        weights = (path._services / 1000).tolist()
+        weights = (path.services / 1000).tolist()
         self.add_edges_from(
             (u, v, {"weight": weights[v], "object": CPEdge(u, v, weights[v], kind)})
             for (u, v), kind in types.items()
         )
         self._pairs = list(types)
 
-        nodes: list[int] = path._nodes.tolist()
+        nodes: list[int] = path.nodes.tolist()
         if nodes:
-            first = path._binding[nodes[0]]
+            first = path.binding[nodes[0]]
             nodes.insert(0, source if first == NONE else int(edges.source[first]))
         self.critical_path_nodes = nodes
         self._steps: list[CPEdge] = [self.edges[pair]["object"] for pair in pairwise(nodes)]
         self.critical_path_edges_set = set(self._steps)
-        within = path._segments[1]
+        within = path.segments[1]
         self.critical_path_events_set: set[int] = {ids[node] for node in nodes} - {NONE}
         self.critical_path_events_set.update(graph.events.event_id[within[within != NONE]].tolist())
 
-    def _edited(self) -> CriticalPath:
+    def _edited(self) -> Solution:
         """Return the path that the present weights give."""
         if self.number_of_edges() != len(self._pairs) or not all(
             self.has_edge(*pair) for pair in self._pairs
         ):
             raise TracewhError("Edges were added or removed. Only their weights can be edited.")
-        weights = (self.path._services / 1000).tolist()
+        weights = (self.solution.services / 1000).tolist()
         edits: dict[int, int] = {}
         for u, v in self._pairs:
             weight = self.edges[u, v].get("weight")
@@ -148,10 +151,10 @@ class CPGraph(networkx.DiGraph):  # type: ignore[type-arg]
                     f"The edges into node {v} share one weight, but were given different ones."
                 )
         if not edits:
-            return self.path
-        services = self.path._services.copy()
+            return self.solution
+        services = self.solution.services.copy()
         services[list(edits)] = list(edits.values())
-        return self.path._with_services(services)
+        return self.solution.replayed(services)
 
     def critical_path(self) -> bool:
         """Replay the window with each edge's `weight`, and find the path again."""
@@ -163,9 +166,9 @@ class CPGraph(networkx.DiGraph):  # type: ignore[type-arg]
         """The window's events, with their recorded times."""
         # A window may lie in the last step, which the other analyses drop.
         whole = copy(self.t)
-        whole.session = self.t.warehouse._session
+        whole.session = Session(self.t.warehouse.path)
         events = whole.get_trace(self.rank)
-        return events[events.index.isin(self.path._graph.events.event_id)]
+        return events[events.index.isin(self.solution.graph.events.event_id)]
 
     def get_events_for_edge(self, edge: CPEdge) -> tuple[int, int]:
         """Return the indices of the events at an edge's two ends."""
@@ -173,18 +176,18 @@ class CPGraph(networkx.DiGraph):  # type: ignore[type-arg]
 
     def get_critical_path_breakdown(self) -> pd.DataFrame:
         """Return a row for each edge of the path, in order. Durations sum to the window."""
-        path = self.path
-        event, bound = path._attribution(path._nodes)
+        path = self.solution
+        event, bound = path.attribution(path.nodes)
         classes = np.array([kind.name for kind in Bound], object)[bound]
-        classes[self._is_loading[path._nodes] & (bound == Bound.cpu_bound)] = "data_loading"
+        classes[self._is_loading[path.nodes] & (bound == Bound.cpu_bound)] = "data_loading"
         waits = (CPEdgeType.DEPENDENCY, CPEdgeType.SYNC_DEPENDENCY)
         is_bare = np.array([e.type in waits and not e.weight for e in self._steps], np.bool_)
         classes[is_bare] = ""
-        ids = np.where(is_bare | (event == NONE), np.nan, path._graph.events.event_id[event])
+        ids = np.where(is_bare | (event == NONE), np.nan, path.graph.events.event_id[event])
         described = self.trace_df[["s_name", "cat", "pid", "tid", "stream", "index"]].reindex(ids)
         edges = {
             "event_idx": ids,
-            "duration": path._services[path._nodes] / 1000,
+            "duration": path.services[path.nodes] / 1000,
             "type": [edge.type.value for edge in self._steps],
         }
         return pd.DataFrame(edges).join(described.reset_index(drop=True)).assign(bound_by=classes)
@@ -200,7 +203,7 @@ class CPGraph(networkx.DiGraph):  # type: ignore[type-arg]
     def save(self, out_dir: StrPath) -> str:
         """Write `<out_dir>.zip`, plain data with any edits, and return its path."""
         file = os.path.normpath(os.path.expanduser(out_dir)) + ".zip"
-        self._edited().save(file)
+        saving.save(file, self._edited())
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr(_PATTERNS, json.dumps(self.data_load_events))
         return file
@@ -210,40 +213,33 @@ def restore_cpgraph(zip_filename: StrPath, t_full: Trace, rank: int) -> CPGraph:
     """Read what `CPGraph.save` wrote. `t_full` is the `.t` of an analysis of the same trace."""
     if not isinstance(t_full, Trace):
         raise TracewhError("t_full is the loaded trace: pass analyzer.t.")
-    path, rank = load_critical_path(zip_filename), t_full.chosen(rank)[0]
-    if path.ranks != (rank,):
-        raise TracewhError(f"{zip_filename} is a graph of rank {path.ranks[0]}, not of {rank}.")
+    path, rank = saving.load(zip_filename), t_full.chosen(rank)[0]
+    if (ranks := path.origin.ranks) != [rank]:
+        raise TracewhError(f"{zip_filename} is a graph of rank {ranks[0]}, not of {rank}.")
     if not _is_of(path, t_full):
         raise TracewhError(f"{zip_filename} is not a graph of {t_full.trace_files[rank]}.")
     # The cache may have been moved or cleared since.
     root = t_full.warehouse.path
     ingest_ids = list(store_of(root).snapshot(t_full.run, rank).values())
-    path._origin = path._origin._replace(warehouse=str(root), run=t_full.run, ingest_ids=ingest_ids)
+    path.origin = path.origin._replace(warehouse=str(root), run=t_full.run, ingest_ids=ingest_ids)
     with zipfile.ZipFile(os.path.expanduser(zip_filename)) as archive:
         patterns = json.loads(archive.read(_PATTERNS)) if _PATTERNS in archive.namelist() else None
     return CPGraph(path, t_full, patterns)
 
 
-def _is_of(path: CriticalPath, t: Trace) -> bool:
+def _is_of(path: Solution, t: Trace) -> bool:
     """Whether the trace has the path's events, and one that starts when its window does."""
-    graph = path._graph
-    query = """SELECT count(saved.event_id) = $1 AND ($1 = 0 OR bool_or(ts_ns = $2))
-        FROM events LEFT JOIN saved
-        ON saved.event_id = events.event_id AND saved.name IS NOT DISTINCT FROM events.name"""
+    graph = path.graph
     count = len(graph.events.name)
-    found = t.warehouse._session.query(
-        query,
-        [count, path.start_ns],
-        run=t.run,
-        rank=path.ranks[0],
-        inputs={"saved": pa.table(path._describe(np.arange(count)))},
-    )
+    params = [count, graph.start_ns, path.origin.ranks[0]]
+    saved = pa.table(path.describe(np.arange(count)))
+    found = t.warehouse.sql(query_text("hta/holds_path"), params, {"saved": saved})
     return bool(found[0][0].as_py())
 
 
-def _inside_matches(path: CriticalPath, patterns: list[str]) -> Mask:
-    graph = path._graph
+def _inside_matches(path: Solution, patterns: list[str]) -> Mask:
+    graph = path.graph
     matches = np.zeros(len(graph.names), np.bool_)
     for pattern in patterns:
-        matches[scaling._matching_names(graph, pattern).astype(np.bool_)] = True
+        matches[scaling.matching_names(graph, pattern).astype(np.bool_)] = True
     return scaling.inside(graph, matches[graph.events.name] & ~graph.events.is_device)

@@ -1,32 +1,20 @@
 """A `CPGraph`'s overlay: tracewh's own, with HTA's edge types."""
 
 import os
-from copy import copy
 from pathlib import Path
 
 import pyarrow as pa
 
 from tracewh.analysis.graph.model import Edge
-from tracewh.analysis.graph.path import StrPath
-from tracewh.analysis.graph.saving import Origin
 from tracewh.hta.analyzers.critical_path_analysis import EDGE_TYPES, CPEdgeType, CPGraph
+from tracewh.output.perfetto.overlay import drawing, write_overlay
 
 
 def write(graph: CPGraph, file: Path, only_critical: bool, all_edges: bool) -> None:
-    path = graph.path
-
-    def draw(file: StrPath, origin: Origin, events: pa.Table, edges: pa.Table, only: bool) -> None:
-        marks = [
-            event in graph.critical_path_events_set for event in events["event_id"].to_pylist()
-        ]
-        events = events.drop_columns("critical").append_column(
-            "critical", pa.array(marks, pa.bool_())
-        )
-        path._draw(file, origin, events, _typed(edges), only)
-
-    restyled = copy(path)
-    restyled._draw = draw
-    restyled.overlay(file, only_critical, all_edges)
+    events, edges = drawing(graph.solution, all_edges)
+    marks = [event in graph.critical_path_events_set for event in events["event_id"].to_pylist()]
+    events = events.drop_columns("critical").append_column("critical", pa.array(marks, pa.bool_()))
+    write_overlay(file, graph.solution.origin, events, _typed(edges), only_critical)
 
 
 def _typed(edges: pa.Table) -> pa.Table:

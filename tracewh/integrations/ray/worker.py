@@ -39,7 +39,7 @@ class Unseen(NamedTuple):
 def build_id() -> str:
     """Name this tracewh. Two checkouts of one version may still differ in what they write."""
     texts = [str(READER_VERSION), *(f"{n} {t.columns}" for n, t in TABLES.items())]
-    texts += sorted(file.text for file in Library().files.values())
+    texts += sorted(file.text for file in Library().definitions.values())
     digest = hashlib.sha256("\0".join(texts).encode()).hexdigest()
     return f"{__version__} ({digest[:8]})"
 

@@ -6,7 +6,6 @@ from tracewh.errors import TracewhError, missing_extra
 from tracewh.integrations.spark import tables
 from tracewh.integrations.spark.refusal import Untranslatable
 from tracewh.integrations.spark.text import comment
-from tracewh.query import messages
 from tracewh.query.library import Library
 from tracewh.storage.schema import TABLES
 
@@ -27,13 +26,16 @@ def script(root: str, library: Library, name: str | None = None) -> str:
     if name is None:
         # A warehouse's own views go last, so that one which Spark rejects holds up no other.
         public = (view for view in views if not view.startswith("_"))
-        wanted = [*TABLES, *sorted(public, key=lambda view: not library.files[view].is_builtin)]
+        wanted = [
+            *TABLES,
+            *sorted(public, key=lambda view: not library.definitions[view].is_builtin),
+        ]
     elif name.lower() in (*TABLES, *views):
         wanted = [name.lower()]
-    elif name.lower() in library.files:
+    elif name.lower() in library.definitions:
         raise TracewhError(f"{name} is a macro. Spark gets it inside the views that use it.")
     else:
-        raise TracewhError(messages.no_such_view(name, [*TABLES, *views]))
+        raise TracewhError(library.no_such_view(name))
 
     translator = Translator(library)
     defined: dict[str, str] = {}

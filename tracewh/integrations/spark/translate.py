@@ -7,6 +7,7 @@ from sqlglot.optimizer.annotate_types import annotate_types
 from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.schema import MappingSchema
 
+from tracewh.errors import TracewhError
 from tracewh.integrations.spark import clauses, names, sources, values, vocabulary
 from tracewh.integrations.spark.refusal import Untranslatable
 from tracewh.integrations.spark.text import shielded
@@ -53,11 +54,15 @@ class Translator:
         return self._done[name]
 
     def _translate(self, name: str) -> dict[str, str]:
+        try:
+            self._library.behind(name)
+        except TracewhError as error:
+            raise Untranslatable(str(error).rstrip(".")) from error
         query = sources.view(self._library, name).unnest()
         vocabulary.check(query)
         below: dict[str, str] = {}
         for source in _relations(query):
-            if source not in TABLES and source not in self._library.files:
+            if self._library.kind_of(source) not in ("table", "view"):
                 raise Untranslatable(f"{source} is neither a table nor a view")
             try:
                 below |= self.statements(source)
@@ -66,7 +71,7 @@ class Translator:
                 raise Untranslatable(
                     cause if ", in " in cause else f"{cause}, in {source}"
                 ) from error
-        file = self._library.files[name]
+        file = self._library.definitions[name]
         is_checked = name in _CHECKED or file.path.parent.name == _CHECKED_TOPIC
         if file.is_builtin and not is_checked and not name.startswith("_"):
             raise Untranslatable("it has not been checked against DuckDB")

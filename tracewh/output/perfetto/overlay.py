@@ -1,79 +1,81 @@
 """Draw a critical path on its trace: marks on its events, and arrows between them."""
 
-import os
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tracewh.output.perfetto.trace_writer import Query, RankPart, first_free_id, write_trace
+from tracewh.analysis.graph.model import Edge, Origin
+from tracewh.analysis.graph.solution import Solution, labels
+from tracewh.errors import TracewhError
+from tracewh.formats.arrays import from_ints
+from tracewh.output.perfetto.trace_writer import RankPart, first_free_id, write_trace
+from tracewh.query.run import Run
+from tracewh.query.session import Session
+from tracewh.query.texts import query_text
+from tracewh.storage.layout import RankKey, StrPath
+from tracewh.storage.s3 import address
+from tracewh.storage.store import store_of
 
-_CHANGES = """
-SELECT event_id, CASE WHEN critical THEN '{{"critical":1}}' END AS args {times}
-FROM drawn_events WHERE rank = {rank}
-"""
 
-# Where the events at the arrows' ends lie in the written trace.
-_SLICES = """
-SELECT rank, event_id, pid, tid, {start} AS first_ns,
-    {start} + greatest(coalesce({dur}, 0) - 1, 0) AS last_ns
-FROM events AS stored LEFT JOIN drawn_events AS drawn USING (rank, event_id)
-WHERE event_id IN (
-    SELECT from_event_id FROM drawn_edges WHERE from_rank = {rank}
-    UNION ALL SELECT to_event_id FROM drawn_edges WHERE to_rank = {rank})
-"""
-
-# Perfetto binds a flow's end to the slice that is open at its time, which one that ends just then
-# is not. It also drops a flow that finishes before it starts, which a nudge must not cause.
-_ARROWS = """
-WITH placed AS (
-    SELECT edge.*, a AS tail, b AS head,
-        greatest(a.first_ns, least(from_ts_ns, a.last_ns, b.last_ns)) AS start_ns,
-        least(b.last_ns, greatest(to_ts_ns, b.first_ns, start_ns)) AS finish_ns
-    FROM drawn_edges AS edge
-    JOIN slices AS a ON a.rank = from_rank AND a.event_id = from_event_id
-    JOIN slices AS b ON b.rank = to_rank AND b.event_id = to_event_id
-), ends AS (
-    SELECT *, 's' AS ph, NULL AS bp, tail AS slice, start_ns AS ts_ns FROM placed
-    UNION ALL SELECT *, 'f', 'e', head, finish_ns FROM placed
-)
-SELECT slice.rank, slice.pid, slice.tid, ph, bp, ts_ns, id, kind::VARCHAR AS cat,
-    'critical_path' AS name,
-    json_object('critical', critical::INTEGER, 'inferred', inferred, 'weight_ns', weight_ns)
-        ::VARCHAR AS args
-FROM ends ORDER BY id, ph DESC
-"""
+def drawing(solution: Solution, all_edges: bool) -> tuple[pa.Table, pa.Table]:
+    """Return the graph's events, with those on the path marked, and the edges to draw."""
+    graph, times = solution.graph, solution.times
+    events, edges = graph.events, graph.edges
+    critical = np.zeros(len(events.start) + 1, np.bool_)
+    critical[solution.segments[1]] = True
+    on_path = np.zeros(len(edges.source) + 1, np.bool_)
+    on_path[solution.binding[solution.nodes]] = True
+    # A thread's order and a kernel's run show without arrows.
+    is_drawn = ~np.isin(edges.kind, (Edge.thread, Edge.run, Edge.window_end))
+    is_step = on_path[:-1] & (edges.kind != Edge.window_end)
+    is_step &= graph.nodes.event[edges.source] != graph.nodes.event[edges.target]
+    for ends in edges[:2]:
+        critical[graph.nodes.event[ends[is_step]]] = True
+    drawn = np.flatnonzero(is_step | (is_drawn & all_edges))
+    described = solution.describe(np.arange(len(events.start)))
+    event_table = {
+        "rank": described["rank"],
+        "event_id": described["event_id"],
+        "ts_ns": from_ints(times[events.start]),
+        "dur_ns": from_ints(times[events.end] - times[events.start]),
+        "critical": pa.array(critical[:-1]),
+    }
+    edge_table = {
+        "kind": labels(Edge, edges.kind[drawn]),
+        "critical": pa.array(on_path[drawn]),
+        "inferred": pa.array(edges.is_inferred[drawn]),
+        "weight_ns": from_ints(solution.services[edges.target[drawn]]),
+    }
+    for side, nodes in (("from", edges.source[drawn]), ("to", edges.target[drawn])):
+        end = solution.describe(graph.nodes.event[nodes]) | {"ts_ns": from_ints(times[nodes])}
+        edge_table |= {f"{side}_{key}": end[key] for key in ("rank", "event_id", "ts_ns")}
+    return pa.table(event_table), pa.table(edge_table)
 
 
 def write_overlay(
-    file: str | os.PathLike[str],
-    query: Query,
-    *,
-    run: str,
-    offsets_ns: dict[int, int],
-    events: pa.Table,
-    edges: pa.Table,
-    only_critical: bool,
-    is_replayed: bool,
+    file: StrPath, origin: Origin, events: pa.Table, edges: pa.Table, only_critical: bool
 ) -> None:
-    """Write the ranks in `offsets_ns`, with `events` marked and `edges` as flows.
+    """Write the path's ranks on the aligned clock, with `events` marked and `edges` as flows.
 
-    Times are on the aligned clock. If `is_replayed`, they are a prediction, which replaces the
-    recorded times, and what the prediction does not cover is left out.
+    A replay's times replace the recorded ones, and what it does not cover is left out.
     """
-    ranks = sorted(offsets_ns)
-    ids = first_free_id(query, run, ranks) + np.arange(len(edges))
+    run, is_replayed = _run_of(origin), origin.is_replayed
+    offsets_ns = dict(zip(origin.ranks, origin.offsets_ns, strict=True))
+    ids = first_free_id(run, run.ranks) + np.arange(len(edges))
     inputs = {"drawn_events": events, "drawn_edges": edges.append_column("id", pa.array(ids))}
-
-    def ask(sql: str, rank: int, **more: pa.Table) -> pa.Table:
-        return query(sql, run=run, rank=rank, inputs=inputs | more)
-
-    slices = {rank: ask(_slices(rank, offsets_ns[rank], is_replayed), rank) for rank in ranks}
-    arrows = ask(_ARROWS, ranks[0], slices=pa.concat_tables(slices.values()))
-    window = ask("SELECT min(ts_ns), max(ts_ns + dur_ns) FROM drawn_events", ranks[0])
-    start_ns, end_ns = (column[0].as_py() or 0 for column in window.columns)
+    slices = {}
+    for rank, offset_ns in offsets_ns.items():
+        params = {"rank": rank, "offset_ns": offset_ns, "is_replayed": is_replayed}
+        slices[rank] = run.of_rank(rank).query(query_text("export/slices"), params, inputs)
+    every = {"slices": pa.concat_tables(slices.values())}
+    arrows = run.query(query_text("export/arrows"), inputs=inputs | every)
+    start_ns = pc.min(events["ts_ns"]).as_py() or 0
+    end_ns = pc.max(pc.add(events["ts_ns"], events["dur_ns"])).as_py() or 0
     others = "false" if only_critical or is_replayed else "true"
-    times = ", ts_ns, dur_ns" if is_replayed else ""
+    changes = events if is_replayed else events.drop_columns(["ts_ns", "dur_ns"])
+    changes = changes.append_column("args", pc.if_else(events["critical"], '{"critical":1}', None))
     parts = [
         RankPart(
             rank,
@@ -82,18 +84,23 @@ def write_overlay(
             flows=others,
             frames=others,
             inputs={"slices": slices[rank]},
-            changes=ask(_CHANGES.format(rank=rank, times=times), rank),
+            changes=changes.filter(pc.field("rank") == rank),
             added=arrows.filter(pc.field("rank") == rank),
         )
         for rank, offset_ns in sorted(offsets_ns.items())
     ]
-    write_trace(file, query, run=run, parts=parts)
+    write_trace(file, run, parts)
 
 
-def _slices(rank: int, offset_ns: int, is_replayed: bool) -> str:
-    if is_replayed:
-        return _SLICES.format(rank=rank, start="drawn.ts_ns", dur="drawn.dur_ns")
-    return _SLICES.format(rank=rank, start=f"stored.ts_ns - ({offset_ns})", dur="stored.dur_ns")
+def _run_of(origin: Origin) -> Run:
+    root = address.parse(origin.warehouse) or Path(origin.warehouse)
+    held = store_of(root).snapshot(origin.run)
+    if [held.get(RankKey(origin.run, rank)) for rank in origin.ranks] != origin.ingest_ids:
+        raise TracewhError(
+            f"An overlay needs the path's trace, and {root} no longer holds it. "
+            "Find the path again from a warehouse that does."
+        )
+    return Run(Session(root), origin.run, origin.ranks)
 
 
 def _kept(start_ns: int, end_ns: int, only_critical: bool, is_replayed: bool) -> str:

@@ -2,22 +2,19 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from isal import igzip
 
 from tracewh.errors import TracewhError
-from tracewh.storage import atomic
-
-# `Session.query`.
-Query = Callable[..., pa.Table]
+from tracewh.output.files import writing
+from tracewh.query.run import Row, Run
+from tracewh.storage.layout import StrPath
 
 ENTRIES_AT_ONCE = 120_000
 _DAY_NS = 86_400 * 10**9
@@ -43,7 +40,7 @@ WITH stored AS (
     FROM frames WHERE {in_range} AND ({frames})
 ), entries AS (
     SELECT stored.* REPLACE (
-        CASE WHEN {joins_halves} AND ph = 'B' AND stored.dur_ns IS NOT NULL THEN 'X' ELSE ph END
+        CASE WHEN {joins_pairs} AND ph = 'B' AND stored.dur_ns IS NOT NULL THEN 'X' ELSE ph END
             AS ph,
         {id} AS id,
         coalesce(
@@ -51,7 +48,7 @@ WITH stored AS (
             -- A time that could not be read is in `extra` as it was written.
             CASE WHEN ph != 'M' AND json_extract(extra, '$.ts') IS NULL THEN {lost} END
         ) AS ts_ns,
-        CASE WHEN {joins_halves} OR ph IS DISTINCT FROM 'B'
+        CASE WHEN {joins_pairs} OR ph IS DISTINCT FROM 'B'
             THEN coalesce(changed.dur_ns, stored.dur_ns) END AS dur_ns,
         CASE WHEN changed.args IS NULL THEN stored.args
             ELSE json_merge_patch(coalesce(stored.args, '{{}}'), changed.args)::VARCHAR END AS args
@@ -105,21 +102,23 @@ class RankPart:
     added: pa.Table | None = None
 
 
-def write_trace(
-    file: str | os.PathLike[str], query: Query, *, run: str, parts: Sequence[RankPart]
-) -> None:
+def write_trace(file: StrPath, run: Run, parts: Sequence[RankPart]) -> None:
     """Write the ranks in turn, each in the order of its file. A name in `.gz` is gzipped."""
-    facts = _facts(query, run, parts)
+    facts = _facts(run, parts)
     base_ns = _base_ns(parts, facts)
     # On a clock that starts with the trace, 0 is a time like any other.
     zero_is_lost = base_ns > 0 or all((rank["start_ns"] or 0) > _DAY_NS for rank in facts)
     pids = count(1)
-    with _replacing(file) as write:
+    with ExitStack() as stack:
+        out = stack.enter_context(writing(file, run))
+        if os.fspath(file).endswith(".gz"):
+            out = stack.enter_context(igzip.IGzipFile("", "wb", 1, out, mtime=0))  # type: ignore
+        write = out.write
         write(_opening(facts, base_ns))
         # Each entry comes with the comma before it, which the first must lose.
         skip = 1
         for place, part in enumerate(parts):
-            writer = _RankWriter(query, run, part, base_ns, zero_is_lost)
+            writer = _RankWriter(run, part, base_ns, zero_is_lost)
             if len(parts) > 1:
                 writer.set_apart(place, len(parts), pids)
             for text in writer.texts(facts[place]["entries"]):
@@ -128,25 +127,19 @@ def write_trace(
         write(b"\n]}\n")
 
 
-def first_free_id(query: Query, run: str, ranks: Sequence[int]) -> int:
+def first_free_id(run: Run, ranks: Sequence[int]) -> int:
     """Return the first of the ids that no flow has in a trace of these ranks."""
     if len(ranks) > 1:
         return 2 * _PLAIN_IDS * len(ranks)
     # Above the limit, a viewer that holds ids in doubles would confuse neighbours.
-    highest = query(
-        f"SELECT max(id) FROM (SELECT try_cast(flow_id AS BIGINT) AS id FROM flows) "
-        f"WHERE id BETWEEN 0 AND {2**52}",
-        run=run,
-        rank=ranks[0],
-    )
-    return int(highest[0][0].as_py() or 0) + 1
+    ids = "SELECT try_cast(flow_id AS BIGINT) AS id FROM flows"
+    highest = run.of_rank(ranks[0]).query(f"SELECT max(id) FROM ({ids}) WHERE id <= {2**52}")
+    return max(int(highest[0][0].as_py() or 0), 0) + 1
 
 
 class _RankWriter:
-    def __init__(
-        self, query: Query, run: str, part: RankPart, base_ns: int, zero_is_lost: bool
-    ) -> None:
-        self._query, self._run, self._rank = query, run, part.rank
+    def __init__(self, run: Run, part: RankPart, base_ns: int, zero_is_lost: bool) -> None:
+        self._run, self._rank = run.of_rank(part.rank), part.rank
         changes = _with_columns(part.changes, _CHANGES)
         self._inputs = {
             **part.inputs,
@@ -156,12 +149,12 @@ class _RankWriter:
         }
         # A cut could part a `B` from its `E`, and a new time would move only one of them.
         is_retimed = any(changes[time].null_count < len(changes) for time in ("ts_ns", "dur_ns"))
-        joins_halves = is_retimed or part.events != "true"
+        joins_pairs = is_retimed or part.events != "true"
         self._terms: dict[str, object] = {
-            "events": f"({part.events})" + " AND ph IS DISTINCT FROM 'E'" * joins_halves,
+            "events": f"({part.events})" + " AND ph IS DISTINCT FROM 'E'" * joins_pairs,
             "flows": part.flows,
             "frames": part.frames,
-            "joins_halves": joins_halves,
+            "joins_pairs": joins_pairs,
             "id": "id",
             "offset_ns": part.offset_ns,
             "base_ns": base_ns,
@@ -210,7 +203,7 @@ class _RankWriter:
                 yield memoryview(data)[bounds[0] : bounds[-1]]
 
     def _fetch(self, sql: str, **inputs: pa.Table) -> pa.Table:
-        return self._query(sql, run=self._run, rank=self._rank, inputs=self._inputs | inputs)
+        return self._run.query(sql, inputs=self._inputs | inputs)
 
 
 def _with_columns(table: pa.Table | None, types: Mapping[str, pa.DataType]) -> pa.Table:
@@ -225,18 +218,15 @@ def _with_columns(table: pa.Table | None, types: Mapping[str, pa.DataType]) -> p
     )
 
 
-def _facts(query: Query, run: str, parts: Sequence[RankPart]) -> list[dict[str, Any]]:
-    table = query(
-        "SELECT rank, stated_rank, entries, start_ns, base_time_ns, header FROM ranks", run=run
-    )
-    by_rank = {row["rank"]: row for row in table.to_pylist()}
-    for part in parts:
-        if part.rank not in by_rank:
-            raise TracewhError(f"The warehouse has no rank {part.rank} of {run}. Ingest it again.")
+def _facts(run: Run, parts: Sequence[RankPart]) -> list[Row]:
+    rows = run.rows("SELECT rank, stated_rank, entries, start_ns, base_time_ns, header FROM ranks")
+    by_rank = {row["rank"]: row for row in rows}
+    for rank in {part.rank for part in parts} - by_rank.keys():
+        raise TracewhError(f"The warehouse has no rank {rank} of {run.name}. Ingest it again.")
     return [by_rank[part.rank] for part in parts]
 
 
-def _base_ns(parts: Sequence[RankPart], facts: list[dict[str, Any]]) -> int:
+def _base_ns(parts: Sequence[RankPart], facts: list[Row]) -> int:
     bases = [rank["base_time_ns"] or 0 for rank in facts]
     # An offset must not take a time to the base or below it, where viewers drop the entry.
     bases += [
@@ -247,7 +237,7 @@ def _base_ns(parts: Sequence[RankPart], facts: list[dict[str, Any]]) -> int:
     return int(min(bases))
 
 
-def _opening(facts: list[dict[str, Any]], base_ns: int) -> bytes:
+def _opening(facts: list[Row], base_ns: int) -> bytes:
     header = json.loads(facts[0]["header"] or "{}")
     if len(facts) > 1:
         # The rest describes one rank, and would be wrong for the others.
@@ -261,24 +251,3 @@ def _opening(facts: list[dict[str, Any]], base_ns: int) -> bytes:
         header["baseTimeNanoseconds"] = base_ns
     header.pop("traceEvents", None)
     return json.dumps(header | {"traceEvents": []}).removesuffix("]}").encode()
-
-
-@contextmanager
-def _replacing(file: str | os.PathLike[str]) -> Iterator[Callable[[bytes | memoryview], object]]:
-    """Write under another name, so that nobody opens half a trace and a failure costs nothing."""
-    name = os.fspath(file)
-    path = Path(os.path.expanduser(name))
-    if "\0" in name or name.endswith(os.sep) or os.path.isdir(path):
-        raise TracewhError(f"{name!r} cannot name a file. Give a name such as trace.json.gz.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic.replacing(path) as plain:
-            if path.name.endswith(".gz"):
-                with igzip.IGzipFile("", "wb", 1, plain, mtime=0) as packed:  # type: ignore[no-untyped-call]
-                    yield packed.write
-            else:
-                yield plain.write
-    except OSError as error:
-        is_in_file = isinstance(error, FileExistsError | NotADirectoryError)
-        reason = "part of its path is not a folder" if is_in_file else error.strerror
-        raise TracewhError(f"{path} cannot be written: {reason}. Choose another place.") from error

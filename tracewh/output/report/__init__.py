@@ -1,36 +1,25 @@
 """One offline HTML page on a run. Python chooses and bounds the figures; report.js draws them."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from tracewh.analysis.diagnosis.findings import top_findings
+from tracewh.analysis.diagnosis.result import Diagnosis
+from tracewh.output.files import writing
 from tracewh.output.report import across_ranks, model, resources, timeline, verdict
-from tracewh.output.report.page import page, writing
-from tracewh.output.report.section import Run, Section
-
-if TYPE_CHECKING:
-    from tracewh.analysis.graph.path import CriticalPath
+from tracewh.output.report.page import page
+from tracewh.output.report.section import Section, Subject
+from tracewh.storage.layout import StrPath
 
 
-def write_report(
-    file: str | os.PathLike[str],
-    name: str,
-    query: Callable[..., pa.Table],
-    critical_path: Callable[[int | str, str | None], "CriticalPath"],
-    before: str | None = None,
-    changes: pa.Table | None = None,
-) -> None:
-    """`query` sees one run, or with `rank=` one rank. `changes` is its diff from `before`."""
+def write_report(file: StrPath, found: Diagnosis, diff: tuple[str, pa.Table] | None = None) -> None:
+    """`diff` is an earlier run's name, and the changes from it."""
     # Opened first, so that a bad path is refused before the work and not after it.
-    with writing(file) as out:
-        findings = top_findings(query, critical_path)
-        run = Run(name, query, critical_path, findings)
-        builders: list[Callable[[Run], Section]] = [
+    with writing(file, found.run, make_folders=False) as out:
+        subject = Subject(found)
+        builders: list[Callable[[Subject], Section]] = [
             verdict.findings,
             verdict.health,
             across_ranks.steps,
@@ -43,9 +32,9 @@ def write_report(
             resources.memory,
             across_ranks.waits,
         ]
-        if changes is not None:
-            builders.insert(2, partial(verdict.diff, before=str(before), changes=changes))
+        if diff:
+            builders.insert(2, partial(verdict.diff, before=diff[0], changes=diff[1]))
         # Planning a query takes one core, so a second section uses the time.
         with ThreadPoolExecutor(2) as pool:
-            sections = list(pool.map(lambda build: build(run), builders))
-        out.write(page(name, verdict.facts(run), sections))
+            sections = list(pool.map(lambda build: build(subject), builders))
+        out.write(page(found.run.name, verdict.facts(subject), sections))

@@ -1,6 +1,7 @@
 """The sections that set ranks side by side."""
 
-from tracewh.output.report.section import Run, Section
+from tracewh.output.report.section import Section, Subject
+from tracewh.query.requirements import NEEDS
 
 MAX_RANKS = 1024
 MAX_STEPS = 200
@@ -25,24 +26,24 @@ _DEVICE_PARTS = {
 
 def _shown(section: Section) -> str:
     """Return a further condition that thins out the ranks, if there are too many to draw."""
-    run = section.run
-    if len(run.ranks) <= MAX_RANKS:
+    every = section.run.ranks
+    if len(every) <= MAX_RANKS:
         return ""
-    ranks = sorted({*list(run.ranks)[:: -(-len(run.ranks) // MAX_RANKS)], run.rank})
-    section.note(f"{len(ranks):,} of the {len(run.ranks):,} ranks are shown, evenly spread.")
+    ranks = sorted({*every[:: -(-len(every) // MAX_RANKS)], *section.subject.rank.ranks})
+    section.note(f"{len(ranks):,} of the {len(every):,} ranks are shown, evenly spread.")
     return f" AND rank IN ({', '.join(map(str, ranks))})"
 
 
-def steps(run: Run) -> Section:
-    section = Section(run, "steps", "Step breakdown", of_rank=False)
+def steps(subject: Subject) -> Section:
+    section = Section(subject, "steps", "Step breakdown", of_rank=False)
     if section.lacks("steps"):
-        if not run.has["device"]:
+        if not subject.has["device"]:
             return section
         view, parts, by = "temporal_breakdown", _DEVICE_PARTS, "rank"
         section.note("Instead, each rank's mean device, from its first event to its last.")
     else:
         view, parts = "step_categories", _STEP_PARTS
-        by = "rank" if len(run.ranks) > 1 else "step"
+        by = "rank" if subject.run.has_many_ranks else "step"
         section.note(
             ("The mean step of each rank" if by == "rank" else "Each step")
             + ", until the device work that it launched is done. An instant counts for the first "
@@ -50,7 +51,7 @@ def steps(run: Run) -> Section:
         )
     means = ",\n    ".join(f"avg({part})::BIGINT AS {part}" for part in parts)
     table = section.fetch(
-        f"SELECT {by},\n    {means}\nFROM {section.source(view)}{_shown(section)}\n"
+        f"SELECT {by},\n    {means}\nFROM {view} WHERE $here{_shown(section)}\n"
         f"GROUP BY {by} ORDER BY {by}"
     )
     if by == "step" and table.num_rows > MAX_STEPS:
@@ -61,32 +62,11 @@ def steps(run: Run) -> Section:
     return section.add("stack", by=by, keys=table[by].to_pylist(), series=series)
 
 
-def waits(run: Run) -> Section:
-    section = Section(run, "waits", "Waits between ranks", of_rank=False)
-    if len(run.ranks) == 1:
-        return section.empty(
-            "The run has one rank. Record the same steps on every rank, and ingest them together."
-        )
-    # A column is a step. With too few of those to show a pattern, it is a collective.
-    cells = section.fetch(
-        f"""WITH waits AS MATERIALIZED (
-    SELECT rank, step, collective_id, wait_ns
-    FROM {section.source("collectives")} AND wait_ns IS NOT NULL{_shown(section)}
-), keyed AS (
-    SELECT rank, wait_ns, by_step,
-        if(by_step, step, dense_rank() OVER (ORDER BY step, collective_id)) AS key
-    FROM waits, (SELECT count(DISTINCT step) >= 3 AS by_step FROM waits)
-), binned AS (
-    SELECT *, ntile({MAX_COLUMNS}) OVER (ORDER BY key) AS bin
-    FROM (SELECT DISTINCT key FROM keyed WHERE key IS NOT NULL)
-)
-SELECT rank, by_step, first_key, last_key, sum(wait_ns)::BIGINT AS wait_ns
-FROM keyed JOIN (
-    SELECT key, min(key) OVER w AS first_key, max(key) OVER w AS last_key
-    FROM binned WINDOW w AS (PARTITION BY bin)
-) USING (key)
-GROUP BY ALL"""
-    ).to_pylist()
+def waits(subject: Subject) -> Section:
+    section = Section(subject, "waits", "Waits between ranks", of_rank=False)
+    if len(subject.run.ranks) == 1:
+        return section.empty(f"The run has one rank. {NEEDS['peers'].remedy}")
+    cells = section.ask("waits", shown=_shown(section), columns=MAX_COLUMNS).to_pylist()
     if not cells:
         return section.empty(
             "No collective could be matched across ranks. Record the same steps on every rank, "

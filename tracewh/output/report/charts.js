@@ -63,7 +63,7 @@ function changes({ rows }, target) {
     hovertext: rows.map(([name, ns]) => `${label(name ?? "")}<br>${cellText("delta_ns", ns)}`),
   }], {
     height: 90 + 26 * rows.length,
-    xaxis: { ticksuffix: ` ${unit}`, zeroline: true, title: title("significant changes, a step") },
+    xaxis: { ticksuffix: ` ${unit}`, zeroline: true, title: title("significant changes, per step") },
     yaxis: {
       tickvals: places, ticktext: rows.map(([name]) => label(name ?? "", 50) + " "),
       autorange: "reversed",

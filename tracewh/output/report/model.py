@@ -2,14 +2,16 @@
 
 import pyarrow as pa
 
-from tracewh.output import trees
-from tracewh.output.report.section import Run, Section
+from tracewh.analysis import trees
+from tracewh.output.report.section import Section, Subject
+from tracewh.query.texts import query_text
 
 MAX_FRAMES = 400
+_NO_HOST = "The trace has no host events. Add ProfilerActivity.CPU to the profiler's activities."
 
 
-def kernels(run: Run) -> Section:
-    section = Section(run, "kernels", "Kernels")
+def kernels(subject: Subject) -> Section:
+    section = Section(subject, "kernels", "Kernels")
     if section.lacks("device"):
         return section
     table = section.view("kernel_breakdown", "total_ns DESC, name")
@@ -19,41 +21,30 @@ def kernels(run: Run) -> Section:
     return section.table(table, columns).shorten()
 
 
-def ops(run: Run) -> Section:
-    section = Section(run, "ops", "Ops")
-    table = section.fetch(
-        f"""SELECT * FROM (
-    SELECT regexp_replace(name, '^ProfilerStep#[0-9]+$', 'ProfilerStep') AS name, kind,
-        sum(calls)::BIGINT AS calls, sum(self_ns)::BIGINT AS self_ns,
-        sum(total_ns)::BIGINT AS total_ns, sum(gpu_self_ns)::BIGINT AS gpu_self_ns,
-        sum(gpu_total_ns)::BIGINT AS gpu_total_ns
-    FROM {section.source("op_breakdown")}
-    GROUP BY 1, 2
-) ORDER BY greatest(self_ns, gpu_self_ns) DESC, name"""
-    )
+def ops(subject: Subject) -> Section:
+    section = Section(subject, "ops", "Ops")
+    table = section.ask("ops")
     if not table.num_rows:
-        return section.empty(
-            "The trace has no host events. Add ProfilerActivity.CPU to the profiler's activities."
-        )
+        return section.empty(_NO_HOST)
     columns = {"name": "Name", "kind": "Kind", "calls": "Calls"}
     columns |= {"self_ns": "Host self", "total_ns": "Host total"}
-    if run.has["device"]:
+    if subject.has["device"]:
         columns |= {"gpu_self_ns": "GPU self", "gpu_total_ns": "GPU total"}
     section.note("Over the whole trace, by the larger self time. Totals include what is nested.")
     return section.table(table, columns)
 
 
-def modules(run: Run) -> Section:
-    section = Section(run, "modules", "Modules")
+def modules(subject: Subject) -> Section:
+    section = Section(subject, "modules", "Modules")
     if section.lacks("stacks"):
         return section
-    first = "gpu_self_ns DESC, " * run.has["device"]
+    first = "gpu_self_ns DESC, " * subject.has["device"]
     table = section.view("module_breakdown", f"{first}self_ns DESC, module, phase")
     if table["module"].null_count == table.num_rows:
         return section.empty("The trace has Python frames, but no op ran inside an nn.Module.")
     named = pa.array([name or trees.NO_MODULE for name in table["module"].to_pylist()])
     columns = {"label": "Module", "phase": "Phase", "ops": "Ops", "self_ns": "Host self"}
-    if run.has["device"]:
+    if subject.has["device"]:
         columns |= {"kernels": "Kernels", "gpu_self_ns": "GPU self"}
     section.note("Over the whole trace, without submodules, so the rows add up.")
     return section.table(table.append_column("label", named), columns).shorten(_tails)
@@ -64,17 +55,12 @@ def _tails(paths: list[str]) -> list[str]:
     return [path if len(path) <= 64 else "…" + path[-63:] for path in paths]
 
 
-def flame_graph(run: Run) -> Section:
-    section = Section(run, "flame", "Flame graph")
-    root = trees.op_tree(run.of_rank)
+def flame_graph(subject: Subject) -> Section:
+    section = Section(subject, "flame", "Flame graph")
+    root = trees.op_tree(subject.rank)
     if not root.total_ns:
-        return section.empty(
-            "The trace has no host events. Add ProfilerActivity.CPU to the profiler's activities."
-        )
-    section.sql.append(
-        "SELECT path, sum(dur_ns) AS total_ns, sum(gpu_total_ns) AS gpu_total_ns\n"
-        f"FROM {section.source('op_tree')}\nGROUP BY path ORDER BY path;"
-    )
+        return section.empty(_NO_HOST)
+    section.cite(query_text("report/op_paths"))
     weights = {"Device time launched": "gpu_total_ns", "Host time": "total_ns"}
     graphs = [[label, _frames(root, key)] for label, key in weights.items() if getattr(root, key)]
     section.note("Calls merged by path, over all steps and threads. Click a frame to zoom.")

@@ -5,17 +5,14 @@ import gzip
 import html
 import json
 import math
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from tracewh.errors import TracewhError
 from tracewh.output.report.section import Section
-from tracewh.storage import atomic
 
 MAX_TEXT_BYTES = 600
 _HERE = Path(__file__).parent
@@ -66,16 +63,3 @@ def _plain(value: Any) -> Any:
         whole = ("sql", "advice")
         return {key: each if key in whole else _plain(each) for key, each in value.items()}
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
-
-
-@contextmanager
-def writing(file: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Write beside the file and then replace it, so that a failure keeps the earlier report."""
-    target = Path(os.path.realpath(os.path.expanduser(file)))
-    if target.exists() and not target.is_file():
-        raise TracewhError(f"Cannot write {file}: it is not a regular file.")
-    try:
-        with atomic.replacing(target) as out:
-            yield out
-    except OSError as error:
-        raise TracewhError(f"Cannot write {file}: {error.strerror}.") from error

@@ -1,71 +1,55 @@
-"""What sections are built from: the run, and the blocks that report.js knows how to draw."""
+"""What sections are built from: their subject, and the blocks that report.js can draw."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from string import Template
+from typing import Any
 
 import pyarrow as pa
 
-from tracewh.analysis.diagnosis.findings import Finding
+from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.labels import short_labels
 from tracewh.query.requirements import NEEDS
+from tracewh.query.run import Row
 from tracewh.query.tables import literal
+from tracewh.query.texts import query_text
 
-if TYPE_CHECKING:
-    from tracewh.analysis.graph.path import CriticalPath
-
-Row = dict[str, Any]
 MAX_ROWS = 500
 
 
-class Run:
+class Subject:
     """A run, and the one rank of it that is shown in detail."""
 
-    def __init__(
-        self,
-        name: str,
-        query: Callable[..., pa.Table],
-        critical_path: Callable[[int | str, str | None], "CriticalPath"],
-        findings: list[Finding],
-    ) -> None:
-        self.name, self.query, self.critical_path = name, query, critical_path
-        self.findings = findings
-        listed = query(
-            """SELECT rank, entries, end_ns - start_ns AS span_ns, skip_debug,
-                json_extract_string(devices, '$[0].name') AS gpu
-            FROM ranks ORDER BY rank"""
-        ).to_pylist()
-        self.ranks: dict[int, Row] = {row["rank"]: row for row in listed}
-        if stragglers := [each for each in findings if each.name == "straggler"]:
-            self.rank, self.why = stragglers[0].rank, "the straggler"
-        elif findings:
-            self.rank, self.why = findings[0].rank, "where the top finding costs most"
-        else:
-            self.rank, self.why = min(self.ranks), "the lowest"
+    def __init__(self, found: Diagnosis) -> None:
+        self.found, self.run = found, found.run
+        self.rank, self.why = found.detail
+        [self.recorded] = self.rank.rows("SELECT *, devices ->> '$[0].name' AS gpu FROM ranks")
         needs = ("device", "steps", "stacks", "shapes", "memory")
         tests = (f"EXISTS (FROM {NEEDS[need].evidence}) AS {need}" for need in needs)
-        [self.has] = self.of_rank(f"SELECT {', '.join(tests)}").to_pylist()
-
-    def of_rank(self, sql: str, **more: Any) -> pa.Table:
-        return self.query(sql, rank=self.rank, **more)
+        [self.has] = self.rank.rows(f"SELECT {', '.join(tests)}")
 
 
 class Section:
-    def __init__(self, run: Run, key: str, title: str, *, of_rank: bool = True) -> None:
-        self.run, self.key, self.title, self.of_rank = run, key, title, of_rank
+    def __init__(self, subject: Subject, key: str, title: str, *, of_rank: bool = True) -> None:
+        self.subject, self.key, self.title, self.of_rank = subject, key, title, of_rank
+        self.run = subject.rank if of_rank else subject.run
         self.blocks: list[Row] = []
         self.sql: list[str] = []
 
-    def source(self, view: str) -> str:
-        """Name a view with its filter, so that the SQL on the page runs as it stands."""
-        rank = f" AND rank = {self.run.rank}" if self.of_rank else ""
-        return f"{view} WHERE run = {literal(self.run.name)}{rank}"
+    def cite(self, sql: str, **terms: object) -> str:
+        """Put SQL on the page, filled in so that it runs as it stands. `$here` is the filter."""
+        run = literal(self.run.name)
+        here = f"run = {run}" + f" AND rank = {self.run.only_rank}" * self.of_rank
+        self.sql.append(Template(sql).safe_substitute(terms, run=run, here=here).strip() + ";")
+        return self.sql[-1]
 
-    def fetch(self, sql: str) -> pa.Table:
-        self.sql.append(sql + ";")
-        return self.run.of_rank(sql) if self.of_rank else self.run.query(sql)
+    def fetch(self, sql: str, **terms: object) -> pa.Table:
+        return self.run.query(self.cite(sql, **terms))
+
+    def ask(self, name: str, **terms: object) -> pa.Table:
+        return self.fetch(query_text(f"report/{name}"), **terms)
 
     def view(self, name: str, order: str) -> pa.Table:
-        return self.fetch(f"FROM {self.source(name)}\nORDER BY {order}")
+        return self.fetch(f"FROM {name} WHERE $here\nORDER BY {order}")
 
     def add(self, block: str, **content: Any) -> "Section":
         self.blocks.append({"block": block} | content)
@@ -79,10 +63,10 @@ class Section:
 
     def lacks(self, *needs: str) -> bool:
         """Say what to record, for each of the needs that the rank does not meet."""
-        unmet = [need for need in needs if not self.run.has[need]]
+        unmet = [need for need in needs if not self.subject.has[need]]
         for need in unmet:
             remedy = NEEDS[need].remedy
-            if need == "stacks" and self.run.ranks[self.run.rank]["skip_debug"]:
+            if need == "stacks" and self.subject.recorded["skip_debug"]:
                 remedy += " Ingest without --skip-debug."
             self.empty(f"The trace has no {NEEDS[need].lack}. {remedy}")
         return bool(unmet)
@@ -104,11 +88,11 @@ class Section:
         return self
 
     def content(self) -> Row:
-        is_one_of_many = self.of_rank and len(self.run.ranks) > 1
+        is_one_of_many = self.of_rank and self.subject.run.has_many_ranks
         return {
             "key": self.key,
             "title": self.title,
-            "scope": f"rank {self.run.rank}" if is_one_of_many else None,
+            "scope": f"rank {self.run.only_rank}" if is_one_of_many else None,
             "blocks": self.blocks,
             "sql": "\n\n".join(self.sql),
         }

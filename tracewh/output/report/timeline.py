@@ -3,90 +3,40 @@
 import pyarrow as pa
 
 from tracewh.errors import TracewhError
-from tracewh.output.labels import short_labels
-from tracewh.output.report.section import Run, Section
+from tracewh.output.labels import BOUNDS, short_labels
+from tracewh.output.report.section import Section, Subject
 from tracewh.output.units import duration
+from tracewh.query.texts import query_text
 
 MAX_SPANS = 60_000
 MAX_NAMES = 1_500
 MAX_THREADS, MAX_STREAMS, MAX_DEPTH = 4, 12, 6
-# With no steps, the path is that of the whole trace.
-MAX_PATH_ENTRIES = 3_000_000
 _BINS = 1_500
-_BOUNDS = {
-    "cpu_bound": "Host",
-    "gpu_compute_bound": "GPU compute",
-    "gpu_communication_bound": "Communication",
-    "gpu_kernel_kernel_overhead": "Between kernels",
-    "gpu_kernel_launch_overhead": "Launch delay",
-}
-
-# Times count from the window's start, as epoch nanoseconds do not fit a JavaScript number.
-# Past the budget, the shortest events are merged: leaving them out would look like idleness.
-_SPANS = """
-WITH spans AS MATERIALIZED (
-    SELECT * REPLACE (greatest(ts_ns, {start}) - {start} AS ts_ns),
-        least(ts_ns + dur_ns, {end}) - {start} AS end_ns
-    FROM (
-        SELECT 1 AS side, concat(pid, ' ', tid) AS track, concat('thread ', tid) AS label, depth,
-            name, kind AS class, ts_ns, dur_ns, event_id
-        FROM events WHERE tree_index IS NOT NULL AND depth < {depth}
-        UNION ALL
-        SELECT 2, concat('GPU ', device, ' stream ', stream) AS track, track, 0,
-            name, class, ts_ns, dur_ns, event_id
-        FROM gpu_events
-        UNION ALL
-        SELECT 0, '', 'critical path', 0, name, bound_by, ts_ns, dur_ns, NULL FROM segments
-    ) WHERE ts_ns < {end} AND ts_ns + dur_ns > {start}
-), tracks AS (
-    SELECT side, track, count(*) OVER () AS tracks FROM spans GROUP BY side, track
-    QUALIFY row_number() OVER (
-        PARTITION BY side ORDER BY sum(end_ns - ts_ns) DESC, track
-    ) <= if(side = 1, {threads}, {streams})
-), sized AS (
-    SELECT *, row_number() OVER (ORDER BY dur_ns DESC, ts_ns, event_id) AS place,
-        coalesce(event_id IN (SELECT event_id FROM segments), false) AS on_path
-    FROM spans JOIN tracks USING (side, track)
-)
-SELECT side, track, label, depth, tracks, arg_max(name, dur_ns) AS name,
-    arg_max(class, dur_ns) AS class, min(ts_ns) AS ts_ns, max(end_ns) - min(ts_ns) AS width_ns,
-    sum(dur_ns)::BIGINT AS dur_ns, count(*) AS events, bool_or(on_path) AS on_path
-FROM sized
-GROUP BY side, track, label, depth, tracks, if(place <= {spans}, -place, ts_ns // {bin_ns})
-ORDER BY side, track, depth, ts_ns
-"""
+_BOUNDS = {bound: words[0][0].upper() + words[0][1:] for bound, words in BOUNDS.items()}
 _NO_SEGMENTS = pa.schema(
     dict.fromkeys(("event_id", "ts_ns", "dur_ns"), pa.int64())
     | dict.fromkeys(("name", "bound_by"), pa.string())
 ).empty_table()
 
 
-def timeline(run: Run) -> Section:
-    section = Section(run, "timeline", "Timeline")
-    steps = section.fetch(
-        f"SELECT marks_step, ts_ns, ts_ns + dur_ns AS end_ns\nFROM {section.source('events')}\n"
-        "    AND marks_step IS NOT NULL AND ts_ns + dur_ns IS NOT NULL\nORDER BY dur_ns, ts_ns"
-    ).to_pylist()
-    if steps:
-        number, start, end = steps[len(steps) // 2].values()
-        what = f"Step {number}" + (f", the median of {len(steps):,}" if len(steps) > 1 else "")
-        annotation = f"ProfilerStep#{number}"
-    else:
-        [extent] = run.of_rank("SELECT start_ns, end_ns FROM ranks").to_pylist()
-        start, end = extent.values()
-        what, annotation = "The whole trace", None
+def timeline(subject: Subject) -> Section:
+    section = Section(subject, "timeline", "Timeline")
+    step, own = subject.rank.typical_step, subject.recorded
+    start, end, what = own["start_ns"], own["end_ns"], "The whole trace"
+    if step:
+        start, end = step.start_ns, step.end_ns
+        what = f"Step {step.step}" + f", the median of {step.marks:,}" * (step.marks > 1)
+        section.cite("SELECT step, ts_ns, dur_ns FROM steps WHERE $here\nORDER BY dur_ns")
     if start is None or end is None or end <= start:
         return section.empty("The trace has no host or device events that take time.")
     try:
-        if not steps and run.ranks[run.rank]["entries"] > MAX_PATH_ENTRIES:
-            raise TracewhError("The trace is long and has no steps. Try `tracewh critical-path`.")
-        path = run.critical_path(run.rank, annotation)
+        path = subject.found.detail_path()
         start, end = path.start_ns, path.start_ns + path.window_ns
     except TracewhError as error:
         path = None
         section.empty(f"No critical path is shown. {error}")
     took = duration(end - start)
-    if steps and (on_host := duration(steps[len(steps) // 2]["end_ns"] - start)) != took:
+    if step and (on_host := duration(step.end_ns - start)) != took:
         took = f"{on_host} on the host, and {took} until the device has done what was queued"
     section.add("lead", text=f"{what}: {took}.")
     if path:
@@ -109,21 +59,13 @@ def timeline(run: Run) -> Section:
 
 
 def _draw(section: Section, start: int, end: int, segments: pa.Table) -> None:
-    sql = _SPANS.format(
-        start=f"({start})",
-        end=f"({end})",
-        depth=MAX_DEPTH,
-        threads=MAX_THREADS,
-        streams=MAX_STREAMS,
-        spans=MAX_SPANS,
-        bin_ns=(end - start) // _BINS + 1,
+    section.cite(
+        "SELECT kind, name, tid, depth, device, stream, ts_ns, dur_ns\nFROM events WHERE $here\n"
+        f"    AND ts_ns < {end} AND ts_ns + dur_ns > {start}\nORDER BY ts_ns"
     )
-    section.sql.append(
-        f"SELECT kind, name, tid, depth, device, stream, ts_ns, dur_ns\n"
-        f"FROM {section.source('events')}\n"
-        f"    AND ts_ns < {end} AND ts_ns + dur_ns > {start}\nORDER BY ts_ns;"
-    )
-    table = section.run.of_rank(sql, inputs={"segments": segments})
+    params = {"start": start, "end": end, "bin_ns": (end - start) // _BINS + 1, "spans": MAX_SPANS}
+    params |= {"depth": MAX_DEPTH, "threads": MAX_THREADS, "streams": MAX_STREAMS}
+    table = section.run.query(query_text("report/timeline"), params, {"segments": segments})
     spans = table.to_pydict()
     by_time = table.group_by("name").aggregate([("dur_ns", "sum")])
     by_time = by_time.sort_by([("dur_ns_sum", "descending"), ("name", "ascending")])

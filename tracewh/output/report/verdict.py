@@ -4,34 +4,35 @@ from dataclasses import asdict
 
 import pyarrow as pa
 
-from tracewh.output.report.section import Run, Section
+from tracewh.output.report.section import Section, Subject
 from tracewh.output.units import duration
+from tracewh.query.texts import query_text
 
 
-def facts(run: Run) -> list[tuple[str, str]]:
-    own = run.ranks[run.rank]
-    listed = [("Ranks", f"{len(run.ranks):,}")]
-    if own["gpu"] and run.has["device"]:
+def facts(subject: Subject) -> list[tuple[str, str]]:
+    own = subject.recorded
+    listed = [("Ranks", f"{len(subject.run.ranks):,}")]
+    if own["gpu"] and subject.has["device"]:
         listed.append(("GPU", own["gpu"]))
-    if own["span_ns"]:
-        listed.append(("Recorded", duration(own["span_ns"])))
-    listed.append(("Entries", f"{sum(row['entries'] for row in run.ranks.values()):,}"))
-    if len(run.ranks) > 1:
-        listed.append(("In detail", f"rank {run.rank}, {run.why}"))
+    if span_ns := subject.rank.facts["dur_ns"]:
+        listed.append(("Recorded", duration(span_ns)))
+    listed.append(("Entries", f"{subject.run.facts['entries']:,}"))
+    if subject.run.has_many_ranks:
+        listed.append(("In detail", f"rank {own['rank']}, {subject.why}"))
     return listed
 
 
-def findings(run: Run) -> Section:
-    section = Section(run, "findings", "Findings", of_rank=False)
-    section.sql.append(f"FROM {section.source('findings')}\nORDER BY cost_ns DESC;")
-    period = "step" if run.has["steps"] else "trace"
-    if not run.findings:
+def findings(subject: Subject) -> Section:
+    section = Section(subject, "findings", "Findings", of_rank=False)
+    section.cite("FROM findings WHERE $here\nORDER BY cost_ns DESC")
+    period = "step" if subject.has["steps"] else "trace"
+    if not subject.found.findings:
         return section.empty(f"No rule found anything that costs 2% of the {period} or more.")
     section.add(
         "findings",
-        findings=[asdict(each) for each in run.findings],
+        findings=[asdict(each) for each in subject.found.findings],
         period=period,
-        ranks=len(run.ranks),
+        ranks=len(subject.run.ranks),
     )
     return section.note(
         "Costs can overlap, and a cost is not a gain: only time on the critical path shortens "
@@ -39,22 +40,16 @@ def findings(run: Run) -> Section:
     )
 
 
-def health(run: Run) -> Section:
-    section = Section(run, "health", "Trace health", of_rank=False)
-    problems = section.fetch(
-        f"""SELECT severity, problem, count(*) AS ranks, min(rank) AS rank,
-    arg_min(message, rank) AS message
-FROM {section.source("trace_health")}
-GROUP BY severity, problem
-ORDER BY list_position(['error', 'warning', 'info'], severity), problem"""
-    ).to_pylist()
-    if not problems:
+def health(subject: Subject) -> Section:
+    section = Section(subject, "health", "Trace health", of_rank=False)
+    section.cite(query_text("diagnosis/problems"))
+    if not (problems := subject.found.problems):
         return section.note("No problem was found in the trace.")
-    return section.add("health", problems=problems, ranks=len(run.ranks))
+    return section.add("health", problems=problems, ranks=len(subject.run.ranks))
 
 
-def diff(run: Run, before: str, changes: pa.Table) -> Section:
-    section = Section(run, "diff", f"Changes from {before}", of_rank=False)
+def diff(subject: Subject, before: str, changes: pa.Table) -> Section:
+    section = Section(subject, "diff", f"Changes from {before}", of_rank=False)
     rows = changes.to_pylist()
     verdicts = {True: "significant", False: "within noise", None: "too few steps to tell"}
     for row in rows:

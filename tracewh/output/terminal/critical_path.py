@@ -1,38 +1,23 @@
 """A critical path on one screen, for people."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from tracewh.output.labels import short_labels
-from tracewh.output.terminal.grid import Column, lay_out
-from tracewh.output.text import wrap
+from tracewh.analysis.graph.path import SolvedPath
+from tracewh.output.labels import BOUNDS, short_labels
+from tracewh.output.terminal.grid import INDENT, Column, titled
+from tracewh.output.text import paragraphs, wrap
 from tracewh.output.units import counted, duration, percent, share
 
-if TYPE_CHECKING:
-    from tracewh.analysis.graph.path import CriticalPath
-
 TOP_ON_PATH = 8
-INDENT = "  "
-
-# Each `bound_by` class in a word or two, and in full.
-BOUNDS = {
-    "cpu_bound": ("host", "the host: ops, Python and calls to the runtime"),
-    "gpu_compute_bound": ("GPU compute", "GPU compute: kernels, copies and memsets"),
-    "gpu_communication_bound": ("communication", "communication, with the wait for other ranks"),
-    "gpu_kernel_kernel_overhead": ("kernel gaps", "gaps between kernels that were already queued"),
-    "gpu_kernel_launch_overhead": ("launch delay", "delay from a launch to its kernel's start"),
-}
 
 
-def bounds(path: "CriticalPath") -> dict[str, int]:
+def bounds(path: SolvedPath) -> dict[str, int]:
     """Return the time of each class on the path, largest first."""
     rows = sorted(path.summary().to_pylist(), key=lambda row: -row["dur_ns"])
     return {row["bound_by"]: row["dur_ns"] for row in rows}
 
 
 def path_lines(
-    recorded: "CriticalPath",
-    path: "CriticalPath",
+    recorded: SolvedPath,
+    path: SolvedPath,
     annotation: str | None,
     instance: int | tuple[int, int] | None,
     width: int,
@@ -46,16 +31,16 @@ def path_lines(
     paths = {"before": recorded, "after": path} if is_what_if else {"time": path}
     sections = [
         [line for text in headline for line in wrap(text, width, rest=INDENT)],
-        _table("What bounds it", _bound_columns(paths), width),
-        _table(f"Most time on the path{then}", _name_columns(path), width),
-        _table(f"Most to gain{then}, if one name were twice as fast", _gain_columns(path), width),
+        titled("What bounds it", _bound_columns(paths), width),
+        titled(f"Most time on the path{then}", _name_columns(path), width),
+        titled(f"Most to gain{then}, if one name were twice as fast", _gain_columns(path), width),
         wrap(_evidence(path), width, rest=INDENT),
     ]
-    return [line for section in sections if section for line in ("", *section)][1:]
+    return paragraphs(sections)
 
 
 def _subject(
-    path: "CriticalPath", annotation: str | None, instance: int | tuple[int, int] | None
+    path: SolvedPath, annotation: str | None, instance: int | tuple[int, int] | None
 ) -> str:
     ranks = f"rank {path.ranks[0]}" if len(path.ranks) == 1 else counted(len(path.ranks), "rank")
     if not annotation:
@@ -77,7 +62,7 @@ def _prediction(before_ns: int, after_ns: int) -> str:
     )
 
 
-def _bound_columns(paths: dict[str, "CriticalPath"]) -> list[Column]:
+def _bound_columns(paths: dict[str, SolvedPath]) -> list[Column]:
     times = {heading: bounds(path) for heading, path in paths.items()}
     first = next(iter(times.values()))
     shown = [bound for bound in first if any(each[bound] for each in times.values())]
@@ -90,7 +75,7 @@ def _bound_columns(paths: dict[str, "CriticalPath"]) -> list[Column]:
     return [*columns, Column("", [BOUNDS[bound][1] for bound in shown], is_number=False)]
 
 
-def _name_columns(path: "CriticalPath") -> list[Column]:
+def _name_columns(path: SolvedPath) -> list[Column]:
     # The more of its relatives a kernel is seen beside, the more telling its label.
     known = path.breakdown().slice(0, 200).to_pylist()
     labels = short_labels([row["name"] or "(between host events)" for row in known])
@@ -103,7 +88,7 @@ def _name_columns(path: "CriticalPath") -> list[Column]:
     ]
 
 
-def _gain_columns(path: "CriticalPath") -> list[Column]:
+def _gain_columns(path: SolvedPath) -> list[Column]:
     rows = path.ranking().to_pylist()
     return [
         Column("gain", [duration(row["gain_ns"]) for row in rows]),
@@ -113,15 +98,8 @@ def _gain_columns(path: "CriticalPath") -> list[Column]:
     ]
 
 
-def _evidence(path: "CriticalPath") -> str:
+def _evidence(path: SolvedPath) -> str:
     edges = counted(path.edges, "edge")
     if not path.inferred_edges:
         return f"Inferred from timing: none of the graph's {edges}."
     return f"Inferred from timing, not recorded: {path.inferred_edges:,} of the graph's {edges}."
-
-
-def _table(title: str, columns: Sequence[Column], width: int) -> list[str]:
-    if not columns[0].values:
-        return []
-    lines = lay_out(columns, width - len(INDENT), ruled=False)
-    return [*wrap(title, width, rest=INDENT), *((INDENT + line).rstrip() for line in lines)]

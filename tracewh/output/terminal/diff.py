@@ -1,18 +1,16 @@
 """A diff for people: on a terminal, or as Markdown for a pull request."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import pyarrow as pa
 
-from tracewh.analysis.diff.diff import MIN_STEPS
+from tracewh.analysis.diff.changes import MIN_STEPS
 from tracewh.output import units
 from tracewh.output.labels import short_labels
-from tracewh.output.terminal.exact import _markdown_cell, markdown_row
+from tracewh.output.terminal.exact import markdown_cell, markdown_row
 from tracewh.output.terminal.grid import Column, lay_out
 from tracewh.output.text import wrap
-
-Row = dict[str, Any]
+from tracewh.query.run import Row
 
 DEFAULT_ROWS = 10
 UNPROVEN_ROWS = 5
@@ -32,7 +30,7 @@ def diff_lines(
 
     def prose(text: str, mark: str = "") -> list[str]:
         if markdown:
-            return [f"{mark}{_markdown_cell(text)}{mark}"]
+            return [f"{mark}{markdown_cell(text)}{mark}"]
         return wrap(text, min(width or 100, 100))
 
     rows = changes.to_pylist()
@@ -71,7 +69,7 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
     )
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
-        f"({units.counted(step['after_steps'], 'step')}). Times are a step, averaged over ranks."
+        f"({units.counted(step['after_steps'], 'step')}). Times are per step, averaged over ranks."
     )
     if step["significant"] is None:
         yield f"Telling a change from noise takes {MIN_STEPS} steps in each run; 10 are better."
@@ -119,7 +117,7 @@ def _columns(rows: Sequence[Row], wide: bool) -> list[Column]:
 
 
 def _markdown(columns: Sequence[Column]) -> list[str]:
-    cells = zip(*(map(_markdown_cell, column.values) for column in columns), strict=True)
+    cells = zip(*(map(markdown_cell, column.values) for column in columns), strict=True)
     return [
         "",
         markdown_row([column.heading for column in columns]),

@@ -39,9 +39,9 @@ def json_lines(table: pa.Table) -> Iterator[str]:
 
 def markdown_lines(table: pa.Table) -> Iterator[str]:
     """Yield a GitHub-flavoured table."""
-    yield markdown_row([_markdown_cell(name) for name in table.column_names])
+    yield markdown_row([markdown_cell(name) for name in table.column_names])
     yield markdown_row(["---:" if is_number(column) else "---" for column in table.columns])
-    for row in _rows(table, as_text, lambda value: _markdown_cell(as_text(value)), null=""):
+    for row in _rows(table, as_text, lambda value: markdown_cell(as_text(value)), null=""):
         yield markdown_row(row)
 
 
@@ -75,7 +75,7 @@ def _csv_field(text: str) -> str:
     return text
 
 
-def _markdown_cell(text: str) -> str:
+def markdown_cell(text: str) -> str:
     return printable(_MARKUP.sub(r"\\\g<0>", text))
 
 

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tracewh.output.text import cells, cut, printable
+from tracewh.output.text import cells, cut, printable, wrap
 
-GAP = "  "
+GAP = INDENT = "  "
 # Text cut shorter than this no longer tells one kernel from another.
 MIN_TEXT = 24
 
@@ -57,6 +57,14 @@ def lay_out(columns: Sequence[Column], width: int | None, *, ruled: bool = True)
     for block in _blocks(columns, width):
         lines += ["", *_block(block, _fit(block, width), ruled)]
     return lines[1:]
+
+
+def titled(title: str, columns: Sequence[Column], width: int) -> list[str]:
+    """Return an indented table under its title, or nothing if it has no rows."""
+    if not columns[0].values:
+        return []
+    lines = lay_out(columns, width - len(INDENT), ruled=False)
+    return [*wrap(title, width, rest=INDENT), *((INDENT + line).rstrip() for line in lines)]
 
 
 def fits(columns: Sequence[Column], width: int) -> bool:

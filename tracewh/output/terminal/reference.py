@@ -1,15 +1,13 @@
 """Describe tables and views: on the terminal, or as docs/reference/views.md if run as a module."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
 
 import pyarrow as pa
 
 from tracewh.output.terminal.exact import markdown_row
 from tracewh.output.text import printable, wrap
-from tracewh.query.library import describe_builtin
-from tracewh.storage.schema import Column
+from tracewh.query.library import Library
 
 _PREAMBLE = """\
 # Tables and views
@@ -19,19 +17,6 @@ _PREAMBLE = """\
 Tables hold what the trace says; views are analyses over them. Times are whole nanoseconds.
 `tracewh views NAME` prints the same, and knows a warehouse's own views too.
 """
-
-Row = dict[str, Any]
-
-
-def builtin_views() -> pa.Table:
-    """Return what `Warehouse.views()` does, for when there is no warehouse yet."""
-    fields = ("name", "kind", "description", "column", "type", "meaning")
-    rows = [
-        (entry.name, entry.kind, entry.doc, column.name, column.type, column.doc)
-        for entry in describe_builtin()
-        for column in entry.columns or [Column("", "", "")]
-    ]
-    return pa.Table.from_pylist([dict(zip(fields, row, strict=True)) for row in rows])
 
 
 def overview_lines(views: pa.Table, width: int) -> Iterator[str]:
@@ -47,7 +32,7 @@ def overview_lines(views: pa.Table, width: int) -> Iterator[str]:
 
 def detail_lines(view: pa.Table, width: int) -> Iterator[str]:
     """Yield one view's whole description, and the type and meaning of each column."""
-    rows: Sequence[Row] = view.to_pylist()
+    rows = view.to_pylist()
     yield printable(f"{rows[0]['name']} ({rows[0]['kind']})")
     for paragraph in (rows[0]["description"] or "").split("\n\n"):
         yield from wrap(paragraph, width)
@@ -61,7 +46,7 @@ def detail_lines(view: pa.Table, width: int) -> Iterator[str]:
 
 def markdown() -> str:
     """Return the text of docs/reference/views.md."""
-    entries = sorted(describe_builtin(), key=lambda entry: (entry.kind != "table", entry.topic))
+    entries = sorted(Library().describe(), key=lambda entry: (entry.kind != "table", entry.topic))
     lines = [_PREAMBLE, "| Name | Kind | Answers |", "|---|---|---|"]
     for entry in entries:
         link = f"[`{entry.name}`](#{entry.name})"

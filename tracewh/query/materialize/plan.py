@@ -9,7 +9,7 @@ from tracewh.errors import TracewhError
 from tracewh.query.library import Library
 from tracewh.query.materialize import analyses
 from tracewh.query.materialize.analyses import PARTIAL, WHOLE, Analysis, Source
-from tracewh.query.materialize.tasks import Result, Snapshot, Task, scope_of
+from tracewh.query.materialize.tasks import Result, Snapshot, Task
 from tracewh.storage.layout import RankKey, Root
 from tracewh.storage.store import Writer, store_of
 
@@ -47,8 +47,8 @@ class Plan:
         view = view.removeprefix(PARTIAL)
         if view not in self._library.view_names():
             return {}
-        sql = _digest(file.text for file in self._library.needed_by([view])[1])
-        data = self._data[scope_of(self._library, view)]
+        sql = _digest(each.text for each in self._library.behind(view)[1])
+        data = self._data[self._library.scope_of(view)]
         return {part: Source(sql, data[part]) for part in data}
 
     def current(self, view: str) -> int:
@@ -72,17 +72,20 @@ class Plan:
 
     @cached_property
     def _all_partials(self) -> list[str]:
+        """The views of one rank that the built-in views across ranks read."""
+        library = self._library
+        across = (d for d in Library().definitions.values() if d.tags.get("scope") == "run")
+        read = {name for each in across for name in each.uses.relations} & {*library.view_names()}
         # A user's SQL under one of them may make it depend on more than its rank.
-        tagged = (n for n, f in self._library.files.items() if f.is_builtin and "partial" in f.tags)
-        return sorted(name for name in tagged if scope_of(self._library, name) == "rank")
+        return sorted(name for name in read if library.scope_of(name) == "rank")
 
     def _partials(self, view: str) -> list[str]:
         """Return the partial views that a view across ranks reads, but not those under them."""
-        if scope_of(self._library, view) != "run":
+        if self._library.scope_of(view.removeprefix(PARTIAL)) != "run":
             return []
-        files = self._library.without(self._all_partials).needed_by([view])[1]
-        used = {word for file in files for word in file.uses}
-        return [PARTIAL + name for name in self._all_partials if name in used]
+        above = self._library.without(self._all_partials).behind(view)[1]
+        read = {name for each in above for name in each.uses.relations}
+        return [PARTIAL + name for name in self._all_partials if name in read]
 
     def remove_outdated(self, writer: Writer, stale: dict[str, list[RankKey]]) -> Counter[str]:
         """Remove what is out of date and will not be replaced.
@@ -112,7 +115,7 @@ class Plan:
         """Return the tasks to run, and those that have failed already, with a partial view."""
         views_of: dict[tuple[RankKey, ...], list[str]] = defaultdict(list)
         for view, keys in stale.items():
-            scope = scope_of(self._library, view)
+            scope = self._library.scope_of(view.removeprefix(PARTIAL))
             groups: Iterable[Iterable[RankKey]] = [self._all] if keys else []
             if scope == "rank":
                 groups = self._batches(keys, most)

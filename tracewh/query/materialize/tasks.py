@@ -55,7 +55,7 @@ def compute(task: Task, threads: int | None = None) -> Result:
             try:
                 table = query(f"FROM {identifier(name)}" + (f" ORDER BY {order}" if order else ""))
                 parts = _split(plain(table) if name == view else table, task.snapshot)
-                if WHOLE in parts and scope_of(library, view) in ("rank", "run"):
+                if WHOLE in parts and library.scope_of(name) in ("rank", "run"):
                     raise TracewhError("Its @scope needs a run and a rank on every row.")
             except StoreError:
                 raise
@@ -67,19 +67,6 @@ def compute(task: Task, threads: int | None = None) -> Result:
                 files[part] = f"{new_id()}.parquet"
                 pq.write_table(rows, folder / files[part], store_schema=False)
     return result
-
-
-def scope_of(library: Library, view: str) -> str:
-    """Say what a row depends on. A user's view may compare runs, unless its header says not."""
-    tables, files = library.needed_by([view.removeprefix(PARTIAL)])
-    if not tables:
-        return "constant"
-    scopes = {
-        file.tags.get("scope", "rank" if file.is_builtin else "warehouse")
-        for file in files
-        if library.needed_by(file.defines)[0]
-    }
-    return "warehouse" if scopes - {"rank", "run"} else "run" if "run" in scopes else "rank"
 
 
 def _split(table: pa.Table, snapshot: Snapshot) -> dict[str, pa.Table]:

@@ -1,7 +1,7 @@
 """Write views as Parquet for tools that cannot see DuckDB's, redoing only what changed.
 
-A view across ranks reads events only through views tagged `@partial`, which have few rows a rank.
-Those are written first, with the other views of each rank, and the run's task reads their files.
+A view across ranks reads events only through views of one rank, which have few rows. Those, its
+partial views, are written first with the other views of each rank, and its task reads their files.
 """
 
 from collections import Counter
@@ -12,11 +12,10 @@ from itertools import chain
 import pyarrow as pa
 
 from tracewh.errors import TracewhError
-from tracewh.query import messages
 from tracewh.query.library import Library
 from tracewh.query.materialize.analyses import PARTIAL
 from tracewh.query.materialize.plan import Plan
-from tracewh.query.materialize.tasks import Result, Task, compute, scope_of
+from tracewh.query.materialize.tasks import Result, Task, compute
 from tracewh.query.session import Session
 from tracewh.storage import commits
 from tracewh.storage.layout import RankKey
@@ -47,7 +46,7 @@ def materialize(
             stale = {view: plan.stale(view) for view in names}
             stale |= plan.stale_partials(stale)
             removed = plan.remove_outdated(writer, stale)
-        across = {view: keys for view, keys in stale.items() if scope_of(library, view) == "run"}
+        across = {view: stale[view] for view in names if library.scope_of(view) == "run"}
         others = {view: keys for view, keys in stale.items() if view not in across}
         with store.staging() as scratch, ExitStack() as running:
             for due in (others, across):
@@ -81,8 +80,8 @@ def _chosen(library: Library, views: Iterable[str] | None) -> list[str]:
         return sorted(name for name in known if name[0] != "_" and name not in PER_HOST_EVENT)
     names = list(dict.fromkeys(name.lower() for name in views))
     for name in names:
-        if library.needed_by([name]) == ([name], []):
+        if library.kind_of(name) == "table":
             raise TracewhError(f"{name} is a table, and is Parquet already: see {name}/.")
         if name not in known:
-            raise TracewhError(messages.no_such_view(name, known))
+            raise TracewhError(library.no_such_view(name))
     return names

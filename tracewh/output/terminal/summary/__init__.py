@@ -1,39 +1,33 @@
 """What `tracewh analyze` prints: one screen on one run, or on how several runs compare.
 
-A section is a function from a `Run` to lines of text, none if it has nothing to say. It prints a
-bounded number of lines however many ranks and steps there are. It may total and rank the rows of
-a view, but every definition stays in the view.
+A section turns a `Diagnosis` into lines of text, none if it has nothing to say. It prints a
+bounded number of lines however many ranks and steps there are.
 """
 
-from collections.abc import Callable, Iterable
+from tracewh.analysis.diagnosis.result import Diagnosis
+from tracewh.output.terminal.summary import breakdowns, findings, headline, hotspots, next_questions
+from tracewh.output.terminal.summary.screen import Screen
+from tracewh.output.text import paragraphs
 
-from tracewh.output.terminal.summary import findings, hotspots, next_questions, overview, timeline
-from tracewh.output.terminal.summary.run import Run
-
-SECTIONS: list[Callable[[Run], list[str]]] = [
-    overview.headline,
+SECTIONS = [
+    headline.headline,
     findings.to_fix,
-    timeline.by_step,
-    timeline.by_rank,
+    breakdowns.by_step,
+    breakdowns.by_rank,
     hotspots.kernels,
     hotspots.host_ops,
-    timeline.idle_causes,
+    breakdowns.idle_causes,
     next_questions.for_run,
 ]
 
 MAX_LINES = 40
 # What gives way on a full screen, the least useful first.
-EXPENDABLE = [timeline.idle_causes, hotspots.host_ops, timeline.by_step, hotspots.kernels]
+EXPENDABLE = [breakdowns.idle_causes, hotspots.host_ops, breakdowns.by_step, hotspots.kernels]
 
 
-def summarise(run: Run) -> list[str]:
-    """Return the sections that apply to `run` and fit the screen, a blank line between them."""
-    bodies = {section: body for section in SECTIONS if (body := section(run))}
+def summarise(found: Diagnosis, screen: Screen) -> list[str]:
+    bodies = {section: section(found, screen) for section in SECTIONS}
     for section in EXPENDABLE:
-        if len(_joined(bodies.values())) > MAX_LINES:
-            bodies.pop(section, None)
-    return _joined(bodies.values())
-
-
-def _joined(bodies: Iterable[list[str]]) -> list[str]:
-    return [line for body in bodies for line in ("", *body)][1:]
+        if len(paragraphs(bodies.values())) > MAX_LINES:
+            del bodies[section]
+    return paragraphs(bodies.values())

@@ -1,0 +1,13 @@
+-- The time of each call and device event, with no instant of a thread counted twice.
+CREATE OR REPLACE VIEW _diff_events AS
+SELECT
+    run, rank, step, event_id, 'host' AS side, self_ns AS ns,
+    if(marks_step IS NULL, kind, 'annotation') AS kind,
+    if(marks_step IS NULL, coalesce(name, ''), 'ProfilerStep (outside any op)') AS name,
+    coalesce(if(kind = 'runtime', _is_sync(name) OR blocking_call(name) IN ('copy', 'async_copy'),
+        _is_host_collective(name) OR ends_with(name, 'wait_tensor')), false) AS is_wait
+FROM events
+WHERE tree_index IS NOT NULL
+UNION ALL
+SELECT run, rank, step, event_id, 'device', dur_ns, kind, coalesce(name, ''), class = 'communication'
+FROM gpu_events;

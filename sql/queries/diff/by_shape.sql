@@ -1,0 +1,9 @@
+-- Ops with their input shapes, and the device events that they launched.
+WITH ops AS (
+    SELECT rank, event_id, name || ' ' || input_dims AS label
+    FROM events WHERE kind = 'op' AND input_dims IS NOT NULL
+)
+FROM ops
+UNION ALL
+SELECT work.rank, work.event_id, label
+FROM _launched AS work JOIN ops ON ops.rank = work.rank AND ops.event_id = work.op_id

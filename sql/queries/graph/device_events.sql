@@ -1,0 +1,11 @@
+-- The device work that overlaps a stretch of one rank, as what is queued at its start does.
+WITH work AS MATERIALIZED (FROM gpu_events WHERE ts_ns <= $to_ns AND ts_ns + dur_ns >= $from_ns),
+calls AS (
+    SELECT event_id AS launch_id, ts_ns AS launch_ns FROM events
+    WHERE event_id IN (SELECT launch_id FROM work)
+)
+SELECT
+    event_id, name, device, stream, ts_ns, dur_ns, launch_id, launch_ns,
+    (class = 'communication')::TINYINT AS communicates, (kind = 'memcpy')::TINYINT AS is_copy
+FROM work LEFT JOIN calls USING (launch_id)
+ORDER BY device, stream, ts_ns, dur_ns, event_id

@@ -1,0 +1,19 @@
+-- `blocking_call(name)` says what a call of the runtime can wait for: the `device`, a `stream`, an
+-- `event` or some other `sync`; its own `copy`; an `async_copy` of pageable memory; the work before
+-- a `free`; room in the queue for a `launch` or a `stream_wait`; or whatever it `polls`. It is NULL
+-- for a call that never waits. Replace it to teach the views and the path about your runtime.
+CREATE OR REPLACE MACRO blocking_call(name) AS
+CASE
+    WHEN contains(lower(name), 'launch') THEN 'launch'
+    -- The spellings of CUDA's runtime and driver, HIP, MTIA and Ascend.
+    WHEN contains(lower(name), 'synchronize') THEN CASE
+        WHEN regexp_matches(name, '(?:Device|Ctx|Thread)Synchronize|SynchronizeDevice') THEN 'device'
+        WHEN regexp_matches(name, 'StreamSynchronize|[sS]ynchronizeStream') THEN 'stream'
+        WHEN regexp_matches(name, 'EventSynchronize|[sS]ynchronizeEvent') THEN 'event'
+        ELSE 'sync'
+    END
+    WHEN contains(lower(name), 'memcpy') THEN if(contains(name, 'Async'), 'async_copy', 'copy')
+    WHEN contains(name, 'StreamWaitEvent') THEN 'stream_wait'
+    WHEN regexp_matches(lower(name), 'wait|query') THEN 'polls'
+    WHEN regexp_matches(name, '^(?:cuda|hip|cuMem)Free') AND NOT contains(name, 'Async') THEN 'free'
+END;

@@ -1,0 +1,27 @@
+from tests.traces import rows, step
+from tracewh.query.run import find_run
+from tracewh.query.session import Session
+
+
+def steps(*durations, first=1):
+    return [step(first + n, 1000 * (first + n), dur) for n, dur in enumerate(durations)]
+
+
+def test_the_typical_step_is_the_median_of_a_run_or_of_a_rank(warehouse):
+    db = warehouse(steps(10, 90, 20), steps(30, 40, 500))
+    run = find_run(Session(db.path))
+
+    whole, first = run.typical_step, run.of_rank(0).typical_step
+
+    assert (whole.step_ns, whole.step, whole.rank, whole.marks) == (35_000, 2, 1, 6)
+    assert (first.step_ns, first.annotation, first.rank) == (20_000, "ProfilerStep#3", 0)
+    paces = rows(db, "SELECT step_ns FROM _pace ORDER BY rank")
+    assert paces == [(first.step_ns,), (40_000,)]
+
+
+def test_a_step_that_all_ranks_have_stands_for_it(warehouse):
+    run = find_run(Session(warehouse(steps(20, 10), steps(90, 30, first=2)).path))
+
+    step_ns, *_, number, rank, _, _, is_on_all_ranks = run.typical_step
+
+    assert (step_ns, number, rank, is_on_all_ranks) == (25_000, 2, 0, True)

@@ -1,0 +1,111 @@
+"""All that tracewh concludes about a run. Each part is worked out when first asked for."""
+
+from functools import cached_property
+
+from tracewh.analysis.diagnosis.findings import Finding, top_findings
+from tracewh.analysis.graph.path import SolvedPath
+from tracewh.analysis.graph.search import solve
+from tracewh.errors import TracewhError
+from tracewh.query.run import Row, Run
+from tracewh.query.texts import query_text
+
+# The graph of a longer window would hold up the answer.
+MAX_PATH_ENTRIES = 250_000
+# With no steps, the path of the rank in detail is that of its whole trace.
+MAX_DETAIL_ENTRIES = 3_000_000
+
+
+class Diagnosis:
+    def __init__(self, run: Run, most_findings: int | None = None) -> None:
+        self.run, self._most_findings = run, most_findings
+
+    def _ask(self, name: str, **params: object) -> list[Row]:
+        return self.run.rows(query_text(f"diagnosis/{name}"), params or None)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return top_findings(self.run, self._most_findings)
+
+    @cached_property
+    def typical_window(self) -> tuple[int, str | None]:
+        """The rank and annotation of the typical step; with no steps, the lowest rank's trace."""
+        step = self.run.typical_step
+        return (step.rank, step.annotation) if step else (self.run.ranks[0], None)
+
+    @cached_property
+    def typical_path(self) -> SolvedPath | None:
+        """None if the window is too long to be quick, or holds only metadata."""
+        run, (rank, annotation) = self.run, self.typical_window
+        windows = max(run.typical_step.marks if run.typical_step else 0, len(run.ranks))
+        if run.facts["entries"] / windows > MAX_PATH_ENTRIES:
+            return None
+        try:
+            return SolvedPath(solve(run.of_rank(rank), annotation))
+        except TracewhError:
+            return None
+
+    @cached_property
+    def detail(self) -> tuple[Run, str]:
+        """The rank that is most worth a close look, and why."""
+        for finding in self.findings:
+            if finding.name == "straggler":
+                return self.run.of_rank(finding.rank), "the straggler"
+        if self.findings:
+            return self.run.of_rank(self.findings[0].rank), "where the top finding costs most"
+        return self.run.of_rank(self.run.ranks[0]), "the lowest"
+
+    def detail_path(self) -> SolvedPath:
+        rank = self.detail[0]
+        if not rank.typical_step and rank.facts["entries"] > MAX_DETAIL_ENTRIES:
+            raise TracewhError("The trace is long and has no steps. Try `tracewh critical-path`.")
+        return SolvedPath(solve(rank, rank.typical_step.annotation if rank.typical_step else None))
+
+    @cached_property
+    def problems(self) -> list[Row]:
+        return self._ask("problems", run=self.run.name)
+
+    @cached_property
+    def devices(self) -> list[Row]:
+        return self.run.rows("FROM temporal_breakdown ORDER BY rank, device")
+
+    def device_total(self, column: str) -> int:
+        return sum(device[column] for device in self.devices)
+
+    @cached_property
+    def hidden_communication_pct(self) -> float | None:
+        return self._ask("hidden_communication")[0]["pct"] if self.devices else None
+
+    @cached_property
+    def main_stream_gaps(self) -> Row:
+        return self._ask("main_stream_gaps")[0] if self.devices else {}
+
+    @cached_property
+    def steps_by_rank(self) -> list[Row]:
+        return self.run.rows("FROM _typical_step WHERE rank IS NOT NULL ORDER BY rank")
+
+    @cached_property
+    def hotspots(self) -> list[Row]:
+        return self._ask("hotspots")
+
+    @cached_property
+    def verdicts(self) -> list[Row]:
+        """The rows of `stragglers`, the latest rank first; none for a run of one rank."""
+        if not self.run.has_many_ranks:
+            return []
+        rows = self.run.rows("FROM stragglers ORDER BY delay_ns DESC NULLS LAST, rank")
+        # A small excess, which some name always has, explains nothing.
+        return [
+            row | {"cause": None} if row["cause"] and 4 * row["cause_ns"] < row["delay_ns"] else row
+            for row in rows
+        ]
+
+    def judged(self, verdict: str) -> list[Row]:
+        return [row for row in self.verdicts if row["verdict"] == verdict]
+
+    @cached_property
+    def slowest_link(self) -> Row:
+        return self.run.rows("FROM slow_links ORDER BY excess_ns DESC, rank LIMIT 1")[0]
+
+    @cached_property
+    def worst_clock(self) -> Row | None:
+        return next(iter(self._ask("worst_clock")), None)

@@ -1,0 +1,138 @@
+"""Judge which differences between two runs are changes, and put causes first."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tracewh.analysis.diff.welch import Sample, p_value
+from tracewh.errors import TracewhError
+from tracewh.query.run import Row, Run
+from tracewh.query.texts import query_text
+
+MIN_STEPS = 3
+# The chance that noise makes any name at all significant.
+FALSE_ALARM = 0.05
+# Steps understate how much two runs of one program differ, so a change must also be large:
+# in itself, beside a step, and beside what the name took before.
+FLOOR_NS = 1_000
+FLOOR_OF_STEP = 0.002
+FLOOR_OF_OWN = 0.03
+FLOOR_FOR_STEP_TIME = 0.01
+# A rank is named if it moved this many times as far as the mean over ranks.
+STANDS_OUT = 1.5
+
+# A trace with no steps counts as one step, with no step time.
+_WHOLE_TRACE = "SELECT rank, 0 AS step, 1 AS repeats, NULL::BIGINT AS ns FROM ranks"
+
+SCHEMA = pa.schema(
+    {
+        "kind": pa.string(),
+        "name": pa.string(),
+        "before_ns": pa.int64(),
+        "after_ns": pa.int64(),
+        "delta_ns": pa.int64(),
+        "significant": pa.bool_(),
+        "change": pa.string(),
+        "side": pa.string(),
+        "is_wait": pa.bool_(),
+        "worst_rank": pa.int32(),
+        "worst_delta_ns": pa.int64(),
+        "before_calls": pa.float64(),
+        "after_calls": pa.float64(),
+        "before_steps": pa.int64(),
+        "after_steps": pa.int64(),
+    }
+)
+
+
+def diff(before: Run, after: Run, by: str) -> pa.Table:
+    """Return a row per name: changed causes, changed waits, the step time, and then the rest."""
+    if by not in ("name", "module", "shape"):
+        raise TracewhError(f"A diff is by name, module or shape, not by {by!r}.")
+    runs = {"before": before, "after": after}
+    steps = {run.name: run.query(query_text("diff/steps")) for run in runs.values()}
+    stepless = [run for run, kept in steps.items() if not kept.num_rows]
+    if 0 < len(stepless) < len(steps):
+        raise TracewhError(
+            f"Run {stepless[0]} has no steps, so it cannot be compared with one that has. "
+            "Record it with a profiler schedule, and call prof.step() after each step."
+        )
+    inputs = {}
+    for when, run in runs.items():
+        kept = run.query(_WHOLE_TRACE) if stepless else steps[run.name]
+        inputs[f"{when}_kept"] = kept
+        inputs[f"{when}_spreads"] = _spreads(run, by, kept, not stepless)
+    step_ns = pc.mean(inputs["before_kept"]["ns"]).as_py() or 0
+    floors = {
+        "floor_ns": max(FLOOR_NS, FLOOR_OF_STEP * step_ns),
+        "own_part": FLOOR_OF_OWN,
+        "step_part": FLOOR_FOR_STEP_TIME,
+    }
+    pairs = after.query(query_text("diff/pairs"), floors, inputs).to_pylist()
+    # Names too small ever to pass the floor cannot raise a false alarm, so they take no share.
+    level = FALSE_ALARM / max(sum(pair["can_matter"] for pair in pairs), 1)
+    judged = [_judge(pair, FALSE_ALARM if pair["kind"] == "step" else level) for pair in pairs]
+    return pa.Table.from_pylist(sorted(judged, key=_place), SCHEMA)
+
+
+def _spreads(run: Run, by: str, kept: pa.Table, has_steps: bool) -> pa.Table:
+    inputs = {"kept": kept, "labels": run.query(query_text(f"diff/by_{by}"))}
+    spreads = run.query(query_text("diff/spreads"), {"by": by, "has_steps": has_steps}, inputs)
+    names = spreads.filter(pc.field("kind") == by)["name"].unique().to_pylist()
+    if by != "name" and not set(names) - {"(no module)"}:
+        option = "with_stack" if by == "module" else "record_shapes"
+        hint = ", and ingest it without --skip-debug" if by == "module" else ""
+        raise TracewhError(f"Run {run.name} has no {by}s. Record it with {option}=True{hint}.")
+    return spreads
+
+
+def _judge(pair: Row, level: float) -> Row:
+    overall = pair["overall"]
+    before_ns, after_ns = round(overall["before_ns"]), round(overall["after_ns"])
+    can_tell = _has_enough_steps(overall)
+    ranks = [pair[which] for which in ("largest", "clearest") if pair[which]]
+    if pair["ranks"] > 1:
+        # Half of the level goes to the mean over ranks, and the ranks share the other half.
+        level /= 2
+    if can_tell:
+        ranks = [rank for rank in ranks if _has_changed(rank, level / pair["ranks"])]
+    worst = next((rank for rank in ranks if rank["moved"] > STANDS_OUT * overall["moved"]), None)
+    change = "changed" if overall["after_calls"] else "removed"
+    return {
+        **overall,
+        "before_ns": before_ns,
+        "after_ns": after_ns,
+        "delta_ns": after_ns - before_ns,
+        "significant": (bool(ranks) or _has_changed(overall, level)) if can_tell else None,
+        "change": change if overall["before_calls"] else "added",
+        "side": pair["side"] or None,
+        "worst_rank": worst and worst["rank"],
+        "worst_delta_ns": worst and round(worst["after_ns"] - worst["before_ns"]),
+        "is_large": overall["is_large"] or bool(ranks),
+    }
+
+
+def _has_enough_steps(cell: Row) -> bool:
+    return bool(min(cell["before_steps"], cell["after_steps"]) >= MIN_STEPS)
+
+
+def _has_changed(cell: Row, level: float) -> bool:
+    if not (cell["is_large"] and _has_enough_steps(cell)):
+        return False
+    if cell["is_steady"] and not (cell["before_calls"] and cell["after_calls"]):
+        # In every step of one run and in none of the other: its duration's spread is no matter.
+        return True
+    before, after = (
+        Sample(cell[f"{when}_steps"], cell[f"{when}_ns"], cell[f"{when}_variance"])
+        for when in ("before", "after")
+    )
+    return p_value(before, after) < level
+
+
+def _place(row: Row) -> tuple[Any, ...]:
+    leads = row["is_large"] if row["significant"] is None else row["significant"]
+    group = 1 if row["kind"] == "step" else 0 if leads else 2
+    # One slow rank holds up all the others, so it counts in full.
+    size = abs(row["worst_delta_ns"] or row["delta_ns"])
+    return group, row["is_wait"], -size, row["kind"], row["name"], row["side"]

@@ -1,0 +1,89 @@
+"""Build and solve the graph of a window of a run."""
+
+from contextlib import ExitStack
+
+from tracewh.analysis.graph import build, window
+from tracewh.analysis.graph.collectives import with_collectives
+from tracewh.analysis.graph.model import Origin
+from tracewh.analysis.graph.solution import Solution
+from tracewh.analysis.graph.solver import Solver
+from tracewh.errors import TracewhError, listing
+from tracewh.query.library import Library
+from tracewh.query.run import Run
+from tracewh.query.session import Query
+from tracewh.storage.layout import RankKey
+
+
+def solve(run: Run, annotation: str | None, instance: window.Instance = None) -> Solution:
+    """Find the path of one rank, or across all the ranks of a run."""
+    session, library = run.session, Library(run.session.root)
+    snapshot = session.store.snapshot(run.name, run.only_rank)
+    warnings: list[str] = []
+    offsets_ns, members = {run.ranks[0]: 0}, None
+    if run.has_many_ranks:
+        with session.pinned(snapshot, library) as query:
+            found = query("FROM clock_offsets ORDER BY rank").to_pylist()
+            members = query(
+                "SELECT rank, event_id, collective_id FROM collectives WHERE wait_ns >= 0"
+            )
+        offsets_ns = {row["rank"]: row["shift_ns"] for row in found}
+        if apart := [row["rank"] for row in found if row["offset_ns"] is None]:
+            warnings.append(
+                f"No collective joins rank(s) {listing(apart)} to rank {run.ranks[0]}, so "
+                "their clocks are taken as recorded, and the path cannot cross from there to them."
+            )
+
+    names: dict[str | None, int] = {}
+    with ExitStack() as stack:
+        queries = {
+            key.rank: stack.enter_context(session.pinned({key: ingest_id}, library))
+            for key, ingest_id in snapshot.items()
+        }
+        if not queries:
+            raise TracewhError(f"Run {run.name} was dropped meanwhile.")
+        windows = _windows(queries, annotation, instance)
+        if absent := [rank for rank in queries if rank not in windows]:
+            warnings.append(f"Rank(s) {listing(absent)} lack that window, and are left out.")
+        graphs = [
+            build.rank_graph(queries[rank], rank, windows[rank], span, names)
+            for rank, span in _spans(windows, offsets_ns).items()
+        ]
+
+    graph = build.join(graphs, names, offsets_ns)
+    ranks = [each.rank for each in graphs]
+    origin = Origin(
+        warehouse=str(session.root),
+        run=run.name,
+        ranks=ranks,
+        ingest_ids=[snapshot[RankKey(run.name, rank)] for rank in ranks],
+        offsets_ns=[offsets_ns[rank] for rank in ranks],
+        warnings=warnings + [warning for each in graphs for warning in each.warnings],
+    )
+    return Solution(Solver(graph if members is None else with_collectives(graph, members)), origin)
+
+
+def _windows(
+    queries: dict[int, Query], annotation: str | None, instance: window.Instance
+) -> dict[int, window.Window | None]:
+    """Instances count on the lowest rank. A rank whose trace began later counts differently."""
+    (lowest, first), *others = queries.items()
+    chosen = window.choose(first, annotation, instance)
+    if chosen is None:
+        return dict.fromkeys(queries)
+    windows: dict[int, window.Window | None] = {lowest: window.around(first, chosen)}
+    for rank, query in others:
+        if matches := window.counterparts(query, annotation or "", chosen):
+            windows[rank] = window.around(query, matches)
+    return windows
+
+
+def _spans(
+    windows: dict[int, window.Window | None], offsets_ns: dict[int, int]
+) -> dict[int, tuple[int, int] | None]:
+    """Return, on each rank's own clock, the stretch that holds all ranks' windows."""
+    known = [(found, offsets_ns[rank]) for rank, found in windows.items() if found]
+    if not known:
+        return dict.fromkeys(windows)
+    start_ns = min(found.start_ns - offset for found, offset in known)
+    end_ns = max(found.end_ns - offset for found, offset in known)
+    return {rank: (start_ns + offsets_ns[rank], end_ns + offsets_ns[rank]) for rank in windows}

@@ -1,0 +1,33 @@
+"""Several runs side by side."""
+
+from collections.abc import Sequence
+
+from tracewh.analysis.diagnosis.result import Diagnosis
+from tracewh.output.terminal.grid import Column
+from tracewh.output.terminal.summary.screen import PARTS, Screen
+from tracewh.output.units import duration, share
+
+MAX_RUNS = 30
+
+
+def compare(every: Sequence[Diagnosis], screen: Screen) -> list[str]:
+    """Return a line per run, and how to see one of them in full."""
+    shown = every[:MAX_RUNS]
+    runs = [found.run for found in shown]
+    times = [duration(run.typical_step.step_ns) if run.typical_step else "-" for run in runs]
+    columns = [
+        Column("run", [run.name for run in runs], is_number=False),
+        Column("ranks", [f"{len(run.ranks):,}" for run in runs]),
+        Column("steps", [f"{run.typical_step.steps if run.typical_step else 0:,}" for run in runs]),
+        Column("median step", times),
+    ]
+    title = f"{len(every):,} runs"
+    if len(shown) < len(every):
+        title = f"The first {len(shown)} of {title}"
+    if any(found.devices for found in shown):
+        title += ", with the shares of their GPU time"
+        for part, heading in PARTS.items():
+            shares = [share(f.device_total(part), f.device_total("span_ns")) for f in shown]
+            columns.append(Column(heading, shares))
+    commands = [f"  {screen.command(run, ['analyze'])}" for run in runs[:3]]
+    return [*screen.table(title, columns), "", "One run in full", *commands]

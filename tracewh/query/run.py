@@ -1,0 +1,108 @@
+"""A run of a warehouse: what every analysis and every output works from."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tracewh.errors import TracewhError, listing, suggestion
+from tracewh.query.library import Library
+from tracewh.query.session import Params, Session
+from tracewh.query.texts import query_text
+from tracewh.storage.layout import RankKey
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = dict[str, Any]
+
+
+class TypicalStep(NamedTuple):
+    """The median step time, and the recorded step that stands for it."""
+
+    step_ns: float
+    # That is the median of so many marks, of so many steps on all ranks.
+    marks: int
+    steps: int
+    step: int
+    rank: int
+    start_ns: int
+    end_ns: int
+    is_on_all_ranks: bool
+
+    @property
+    def annotation(self) -> str:
+        return f"ProfilerStep#{self.step}"
+
+
+class Run:
+    """A whole run, or one rank of it. Its queries see nothing else of the warehouse."""
+
+    def __init__(self, session: Session, name: str, ranks: Sequence[int]) -> None:
+        self.session, self.name, self.ranks = session, name, list(ranks)
+        self.has_many_ranks = len(ranks) > 1
+        self.only_rank = None if self.has_many_ranks else ranks[0]
+
+    def of_rank(self, rank: int) -> "Run":
+        return Run(self.session, self.name, [rank])
+
+    def query(
+        self, sql: str, params: Params = None, inputs: Mapping[str, "pa.Table"] | None = None
+    ) -> "pa.Table":
+        return self.session.query(sql, params, run=self.name, rank=self.only_rank, inputs=inputs)
+
+    def rows(self, sql: str, params: Params = None) -> list[Row]:
+        return list(self.query(sql, params).to_pylist())
+
+    @cached_property
+    def facts(self) -> Row:
+        """Its row of `Warehouse.runs()`."""
+        return dict(list_runs(self.session, self.name, self.only_rank).to_pylist()[0])
+
+    @cached_property
+    def steps(self) -> list[Row]:
+        """A row per step, with the mean over ranks."""
+        return self.rows(query_text("run/steps")) if self.typical_step else []
+
+    @cached_property
+    def typical_step(self) -> TypicalStep | None:
+        rows = self.rows(query_text("run/typical_step"))
+        return TypicalStep(**rows[0]) if rows else None
+
+
+def list_runs(session: Session, run: str | None = None, rank: int | None = None) -> "pa.Table":
+    # Without the warehouse's own SQL, whose macros could replace any function.
+    return session.query(query_text("run/facts"), run=run, rank=rank, library=Library())
+
+
+def find_ranks(session: Session, run: object = None, rank: object = None) -> list[RankKey]:
+    """Return the ranks that match. Asking for some that do not exist is an error."""
+    name = None if run is None else str(run)
+    if rank is not None and not str(rank).isdecimal():
+        raise TracewhError(f"There is no rank {rank!r}: ranks are numbers from 0.")
+    keys = session.store.committed(name, None if rank is None else int(str(rank)))
+    if keys or (name is None and rank is None):
+        return keys
+    everything = session.store.committed()
+    runs = sorted({key.run for key in everything})
+    if name is not None and name not in runs:
+        held = f"The runs are: {listing(runs)}." if runs else "The warehouse is empty."
+        raise TracewhError(f"There is no run {name}.{suggestion(name, runs)} {held}")
+    ranks = sorted({key.rank for key in everything if name in (None, key.run)})
+    raise TracewhError(f"There is no rank {rank}. The ranks are: {listing(ranks)}.")
+
+
+def find_runs(session: Session, run: object = None, rank: object = None) -> list[Run]:
+    ranks: dict[str, list[int]] = {}
+    for key in sorted(find_ranks(session, run, rank)):
+        ranks.setdefault(key.run, []).append(key.rank)
+    return [Run(session, name, own) for name, own in ranks.items()]
+
+
+def find_run(session: Session, run: object = None, rank: object = None) -> Run:
+    """Return the run, or that rank of it. Its name may be left out if there is only one."""
+    runs = find_runs(session, run, rank)
+    if not runs:
+        raise TracewhError("The warehouse is empty. Add traces with `tracewh ingest`.")
+    if len(runs) > 1:
+        raise TracewhError(f"Choose a run (--run). The runs are: {listing(r.name for r in runs)}.")
+    return runs[0]
