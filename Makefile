@@ -30,6 +30,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 docs: .venv/.installed
 	$(BIN)/python -m tracewh.output.terminal.reference > .venv/reference.md

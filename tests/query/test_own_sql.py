@@ -112,7 +112,8 @@ def test_the_suffix_may_be_in_capitals(own):
         "FROM query_table('{url}')",
         "FROM _regions(reverse('{reversed}'))",
         "FROM query('FROM ''{url}''')",
-        "CREATE VIEW mine AS FROM m(reverse('{reversed}')); CREATE MACRO m(t) AS TABLE FROM query_table(t)",
+        "CREATE VIEW mine AS FROM m(reverse('{reversed}')); "
+        "CREATE MACRO m(t) AS TABLE FROM query_table(t)",
         "CREATE VIEW mine AS FROM m(); CREATE MACRO m(t := '{url}') AS TABLE FROM query_table(t)",
         "CREATE VIEW mine AS SELECT m(1); CREATE MACRO m(a) AS a, (a, b) AS (FROM '{url}')",
         "CREATE VIEW mine AS FROM read_csv(['a']); CREATE MACRO list_value(a) AS '{url}'",
@@ -147,7 +148,8 @@ def test_listing_runs_none_of_the_warehouses_queries(own, tmp_path):
         "copy": f"COPY (SELECT 1) TO '{tmp_path}/mine.txt'",
         "view": f"FROM read_csv('{tmp_path}/pipe.csv')",
         "macro": f"CREATE MACRO m() AS TABLE FROM read_csv('{tmp_path}/pipe.csv')",
-        "shadow": "CREATE MACRO parse_dirpath(x) AS error('ran'); CREATE MACRO len(x) AS error('ran')",
+        "shadow": "CREATE MACRO parse_dirpath(x) AS error('ran'); "
+        "CREATE MACRO len(x) AS error('ran')",
     }.items():
         (path / "sql" / f"{name}.sql").write_text(sql)
 

@@ -1,4 +1,4 @@
-"""Settings that suit a short-lived process, and that a library has no business making."""
+"""Settings for the command line's own process. The benchmark `process_settings` weighs each."""
 
 import atexit
 import gc
@@ -21,14 +21,33 @@ class _Without:
 
 
 def tune_process() -> None:
-    # Nothing here multiplies matrices, and idle BLAS threads spin.
+    use_one_blas_thread()
+    use_one_allocator()
+    collect_seldom()
+    skip_last_collection()
+    do_without_pandas()
+
+
+def use_one_blas_thread() -> None:
+    """Nothing here multiplies matrices, and idle BLAS threads spin."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # With two allocators, each keeps what the other could have reused.
+
+
+def use_one_allocator() -> None:
+    """With two, each keeps what the other could have reused."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Imports make many objects and no garbage.
+
+
+def collect_seldom() -> None:
+    """Imports make many objects and no garbage."""
     gc.set_threshold(100_000)
-    # Or Python would look through them all once more as it exits.
+
+
+def skip_last_collection() -> None:
     atexit.register(gc.freeze)
+
+
+def do_without_pandas() -> None:
     sys.meta_path.insert(0, _Without("pandas"))
 
 
