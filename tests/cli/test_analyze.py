@@ -42,7 +42,7 @@ def test_figures_are_those_worked_out_by_hand(tmp_path):
     assert "0 800 us 300 us 200 us 0 300 us" in lines
     assert "1 800 us 500 us 200 us 0 100 us" in lines
     assert "300 us 46.2% 1 400 us on 1 gemm" in lines
-    assert "(200 us a GPU): 100.0% waiting for the host" in prose
+    assert "(200 us per GPU): 100.0% waiting for the host" in prose
 
 
 def test_many_ranks_and_steps_fit_one_screen_and_the_slow_rank_shows(tmp_path):

@@ -1,5 +1,3 @@
-from functools import partial
-
 import pytest
 
 from tests.traces import (
@@ -16,6 +14,8 @@ from tests.traces import (
     value,
 )
 from tracewh.analysis.diagnosis.findings import top_findings
+from tracewh.query.run import find_run
+from tracewh.query.session import Session
 
 FORWARD = {"Sequence number": 3, "Fwd thread id": 0}
 
@@ -25,7 +25,7 @@ def found(db):
 
 
 def top(db, limit=None):
-    return top_findings(db.sql, partial(db.critical_path, None), limit)
+    return top_findings(find_run(Session(db.path)), limit)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`tracewh critical-path`."""
 
+import logging
 import math
 import re
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ import click
 
 import tracewh
 from tracewh.cli.options import table_options, warehouse_option
-from tracewh.cli.output import print_lines, print_table, prose_width
+from tracewh.cli.output import print_lines, print_table, prose_width, warn
 
 TABLES = ("summary", "segments", "breakdown", "ranking", "slack")
 
@@ -117,6 +118,8 @@ def critical_path(
         raise click.UsageError("--only-rank limits --scale. To choose the path's rank, use --rank.")
 
     wh = tracewh.open(warehouse)
+    # A mistake gets one line, so the path's warnings wait until none can be left.
+    logging.disable()
     recorded = wh.critical_path(run, rank, annotation, instance)
     path = recorded.what_if(scale, ranks=list(only_ranks) or None) if scale else recorded
 
@@ -125,6 +128,8 @@ def critical_path(
         path.overlay(overlay, only_critical=not whole_trace, all_edges=all_edges)
     if save is not None:
         path.save(save)
+    for warning in recorded.warnings:
+        warn(f"warning: {warning}")
 
     if query is not None:
         print_table(wh.sql(query, tables={"segments": path.segments()}), **layout)

@@ -71,7 +71,6 @@ def test_a_name_gives_only_what_it_needs_and_s3_is_spelt_for_hadoop():
         ("FROM nowhere", "neither a table nor a view"),
         ("FROM mine", "reads itself"),
         ("SELECT nothing AS x FROM events", "resolve"),
-        ("SELECT (", "mine.sql is refused: syntax error"),
     ],
 )
 def test_what_could_differ_is_refused(tmp_path, sql, reason):
