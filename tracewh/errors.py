@@ -1,9 +1,13 @@
 """The errors that a user can mend, and words for them."""
 
 import difflib
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+# Warnings go here. The command line prints them.
+log = logging.getLogger("tracewh")
 
 
 class TracewhError(Exception):

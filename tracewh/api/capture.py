@@ -1,6 +1,5 @@
 """The public functions that capture from running jobs."""
 
-import logging
 import os
 import socket
 from collections.abc import Iterable
@@ -8,14 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tracewh.clients import tensorboard
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, log
 from tracewh.storage.s3 import address
 
 if TYPE_CHECKING:
     from tracewh.api.warehouse import Warehouse
     from tracewh.storage.layout import Place, StrPath
-
-_log = logging.getLogger("tracewh")
 
 
 def capture(
@@ -51,7 +48,7 @@ def capture(
         use_proxy,
     )
     session, files, errors = profiler_service.capture(
-        host_list(hosts), os.fspath(logdir), options, tpu, lambda line: _log.warning("%s", line)
+        host_list(hosts), os.fspath(logdir), options, tpu, lambda line: log.warning("%s", line)
     )
     run = session if run is None else run
     problems = [f"{host} {problem}." for host, problem in errors.items()]

@@ -1,6 +1,5 @@
 """Profile one's own PyTorch loop straight into a warehouse."""
 
-import logging
 import os
 import shutil
 import socket
@@ -14,13 +13,11 @@ from typing import Any
 from tracewh.api.loading import ingest_files
 from tracewh.api.warehouse import Warehouse
 from tracewh.clients import torch_profiler
-from tracewh.errors import TracewhError, os_errors
+from tracewh.errors import TracewhError, log, os_errors
 from tracewh.storage import layout
 from tracewh.storage.layout import Place, StrPath
 from tracewh.storage.s3 import address
 from tracewh.storage.store import store_of
-
-_log = logging.getLogger("tracewh")
 
 
 class Profile:
@@ -87,7 +84,7 @@ class Profile:
             if error is None:
                 raise
             # The block's own exception is the one that the caller must see.
-            _log.warning("%s", failure)
+            log.warning("%s", failure)
 
     def _choose_run(self) -> str:
         """Take a name of its own, so that no rank joins the run of an earlier job."""
@@ -128,11 +125,11 @@ class Profile:
         except Exception as error:
             raise TracewhError(f"{error} {kept}") from error
         except KeyboardInterrupt:
-            _log.warning("%s", kept)
+            log.warning("%s", kept)
             raise
         for outcome in outcomes:
             for message in (*outcome.warnings, *outcome.notes):
-                _log.warning("%s", message)
+                log.warning("%s", message)
         if failed := [outcome for outcome in outcomes if outcome.error or outcome.run is None]:
             raise TracewhError(f"{failed[0].error or 'The trace was not loaded.'} {kept}")
         self._run = min(outcomes, key=lambda outcome: outcome.source).run

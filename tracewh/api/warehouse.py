@@ -1,12 +1,13 @@
 """An open warehouse."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
 from tracewh.api.workers import cluster_of
-from tracewh.errors import TracewhError, listing
+from tracewh.errors import TracewhError, listing, log
 from tracewh.query.catalog import Catalog, open_session
 from tracewh.query.materialize import analyses
 from tracewh.query.run import find_ranks, find_run, list_runs
@@ -16,11 +17,7 @@ from tracewh.storage import commits
 from tracewh.storage.layout import Place, StrPath
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from tracewh.api.critical_path import CriticalPath
-
-_log = logging.getLogger("tracewh")
 
 
 class Warehouse:
@@ -40,15 +37,15 @@ class Warehouse:
             return Catalog(self.path).path()
 
     def sql(
-        self, query: str, params: Params = None, tables: Mapping[str, "pa.Table"] | None = None
-    ) -> "pa.Table":
+        self, query: str, params: Params = None, tables: Mapping[str, pa.Table] | None = None
+    ) -> pa.Table:
         """Run DuckDB SQL over the tables and views. `params` fill its `?` or `$name` places.
 
         `tables` puts Arrow tables, such as a path's segments, beside them under the given names.
         """
         return self._session.query(query, params, inputs=tables)
 
-    def view(self, name: str, run: str | None = None, rank: int | None = None) -> "pa.Table":
+    def view(self, name: str, run: str | None = None, rank: int | None = None) -> pa.Table:
         """Return a view or table in its natural order, for all runs and ranks or for the given."""
         return read_view(self._session, name, run, rank)
 
@@ -74,10 +71,10 @@ class Warehouse:
             raise TracewhError(f"Choose a rank (--rank), or 'all'. The ranks are: {ranks}.")
         path = CriticalPath(solve(chosen, annotation, instance))
         for warning in path.warnings:
-            _log.warning("%s", warning)
+            log.warning("%s", warning)
         return path
 
-    def diff(self, before: str, after: str, by: str = "name") -> "pa.Table":
+    def diff(self, before: str, after: str, by: str = "name") -> pa.Table:
         """Compare two runs, per step: by kernel and op `name`, by `module` or by `shape`."""
         from tracewh.analysis.diff.changes import diff
 
@@ -111,7 +108,7 @@ class Warehouse:
 
     def materialize(
         self, views: Iterable[str] | None = None, run: str | None = None, ray: bool | str = False
-    ) -> "pa.Table":
+    ) -> pa.Table:
         """Write views as Parquet under `analyses/`, where they changed. Return what was done.
 
         With `ray`, True or an address, each rank is a task on a Ray cluster.
@@ -125,11 +122,11 @@ class Warehouse:
                 return materialize(self._session, keys, views, cluster.compute, ranks_at_once=1)
             return materialize(self._session, keys, views)
 
-    def views(self) -> "pa.Table":
+    def views(self) -> pa.Table:
         """Describe the tables, views and macros: a row per column."""
         return describe_views(self._session)
 
-    def runs(self) -> "pa.Table":
+    def runs(self) -> pa.Table:
         """Summarise what the warehouse holds: a row per run."""
         return list_runs(self._session)
 

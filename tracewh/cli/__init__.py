@@ -5,7 +5,6 @@ start, so it imports the layers below inside its functions.
 """
 
 import io
-import logging
 import os
 import signal
 import sys
@@ -31,7 +30,7 @@ from tracewh.cli import (
 from tracewh.cli.options import warehouse_option
 from tracewh.cli.output import Warnings, warn
 from tracewh.cli.process import tune_process
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, log
 
 COMMANDS = (
     analyze.analyze,
@@ -115,7 +114,7 @@ def cli(warehouse: str) -> None:
 
 def main() -> None:
     tune_process()
-    logging.getLogger("tracewh").addHandler(Warnings())
+    log.addHandler(Warnings())
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name may hold characters that the locale lacks.
         sys.stdout.reconfigure(errors="backslashreplace")

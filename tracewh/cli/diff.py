@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import tracewh
-from tracewh.cli.options import format_option, warehouse_option
+from tracewh.cli.options import layout_options, warehouse_option
 from tracewh.cli.output import print_lines, print_table, screen_width, warn
 from tracewh.errors import TracewhError
 
@@ -27,25 +27,10 @@ from tracewh.errors import TracewhError
     metavar="PCT",
     help="Exit with status 1 if the mean step time grew by more than this percentage.",
 )
-@format_option
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(min=0, max=2**62),
-    metavar="ROWS",
-    help="Print at most this many rows a table; 0 for all.  [default: 10; all in csv and json]",
-)
-@click.option("--wide", is_flag=True, help="Keep names whole, however wide the table gets.")
+@layout_options("10 per table; all in csv and json")
 @warehouse_option
 def diff(
-    before: str,
-    after: str,
-    by: str,
-    fail_over: float | None,
-    format: str,
-    limit: int | None,
-    wide: bool,
-    warehouse: str,
+    before: str, after: str, by: str, fail_over: float | None, warehouse: str, **layout: Any
 ) -> None:
     """Say what changed between two runs, and what is only noise.
 
@@ -62,11 +47,11 @@ def diff(
             "--fail-over needs a step time, and these runs have no steps. "
             "Record with a profiler schedule, and call prof.step() after each step."
         )
-    if format in ("csv", "json"):
-        print_table(changes, format, limit)
+    if layout["format"] in ("csv", "json"):
+        print_table(changes, **layout)
     else:
-        layout: dict[str, Any] = {"width": screen_width(), "limit": limit, "wide": wide}
-        print_lines(diff_lines(changes, before, after, markdown=format == "markdown", **layout))
+        markdown, width = layout.pop("format") == "markdown", screen_width()
+        print_lines(diff_lines(changes, before, after, markdown=markdown, width=width, **layout))
     if step and fail_over is not None:
         _gate(step, fail_over)
 

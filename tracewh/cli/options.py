@@ -47,18 +47,18 @@ format_option = click.option(
     help="`table`, the default, rounds for people; the others give exact values.",
 )
 
-# The keyword arguments of `output.print_table`.
-table_options = _together(
-    format_option,
-    click.option(
-        "-n",
-        "--limit",
-        type=click.IntRange(min=0, max=2**62),
-        metavar="ROWS",
-        help="Print at most this many rows; 0 for all.  [default: 40 in a table, else all]",
-    ),
-    click.option("--wide", is_flag=True, help="Keep names whole, however wide the table gets."),
-)
+
+def layout_options(default_rows: str) -> Callable[[Command], Command]:
+    """Return the keyword arguments of `output.print_table`."""
+    rows = f"Print at most this many rows; 0 for all.  [default: {default_rows}]"
+    return _together(
+        format_option,
+        click.option("-n", "--limit", type=click.IntRange(0, 2**62), metavar="ROWS", help=rows),
+        click.option("--wide", is_flag=True, help="Keep names whole, however wide the table gets."),
+    )
+
+
+table_options = layout_options("40 in a table, else all")
 
 # The keyword arguments of `ingest.load`, less the run.
 ingest_options = _together(

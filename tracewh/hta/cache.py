@@ -1,7 +1,6 @@
 """Warehouses in the user's cache folder, one for each set of traces, keyed by their content."""
 
 import json
-import logging
 import os
 import shutil
 from collections.abc import Sequence
@@ -12,14 +11,13 @@ import xxhash
 
 from tracewh.api.loading import ingest_files
 from tracewh.api.warehouse import Warehouse
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, log
 from tracewh.storage import atomic, layout
 
 RUN = "trace"
 DEFAULT_LIMIT_GB = 20
 # Written last, and touched at each use: which of the files each rank came from.
 _INDEX = "files.json"
-_log = logging.getLogger("tracewh")
 
 
 def warehouse_for(
@@ -38,7 +36,7 @@ def warehouse_for(
     warehouse = Warehouse(root)
     query = "SELECT unnest(warnings) FROM ranks ORDER BY rank"
     for warning in warehouse.sql(query)[0].to_pylist():
-        _log.warning("%s", warning)
+        log.warning("%s", warning)
     return warehouse, {rank: str(files[place]) for rank, place in sorted(places)}
 
 
@@ -68,9 +66,7 @@ def _ingest(files: Sequence[Path], ranks: Sequence[int] | None, root: Path) -> l
         raise TracewhError("\n".join(errors))
     for outcome in outcomes:
         if outcome.run != RUN:
-            _log.warning(
-                "%s", outcome.error or f"{outcome.source} repeats a rank, so it is unused."
-            )
+            log.warning("%s", outcome.error or f"{outcome.source} repeats a rank, so it is unused.")
     with atomic.replacing(root / _INDEX) as index:
         index.write(json.dumps(places).encode())
     return places

@@ -1,14 +1,13 @@
 """HTA's analyses that tie device work to the ops and annotations behind it."""
 
 import json
-import logging
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, log
 from tracewh.hta import sequences, stragglers
 from tracewh.hta.trace import Trace
 from tracewh.loading.names import short_name
@@ -122,7 +121,7 @@ class Operators:
 def _measurements(trace: Trace, rank: int) -> pd.DataFrame:
     found = trace.frame(query_text("hta/measurements"), rank=rank)
     if found["launch_id"].isna().any():
-        logging.getLogger("tracewh").warning(
+        log.warning(
             "Rank %d: measurements and launches do not pair up, so their ops are unknown.", rank
         )
     events = trace.get_trace(rank).reindex(found["event_id"]).reset_index(drop=True)

@@ -1,20 +1,17 @@
 """The critical-path methods of `TraceAnalysis`."""
 
-import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, log
 from tracewh.hta.trace import Trace
 from tracewh.query.run import Run
 from tracewh.query.session import Session
 
 if TYPE_CHECKING:
     from tracewh.hta.analyzers.critical_path_analysis import CPGraph
-
-_log = logging.getLogger("tracewh")
 
 
 class Paths:
@@ -43,11 +40,11 @@ class Paths:
                 Run(Session(t.warehouse.path), t.run, t.chosen(rank)[:1]), annotation, instance
             )
         except NoSuchAnnotation as error:
-            _log.warning("%s", error)
+            log.warning("%s", error)
             return None
         graph = CPGraph(solution, t, data_load_events)
         for warning in graph.path.warnings:
-            _log.warning("%s", warning)
+            log.warning("%s", warning)
         return graph, True
 
     def overlay_critical_path_analysis(

@@ -48,11 +48,13 @@ class Ingest:
 
     root: Root
     run: str | None
-    skip_debug: bool
-    replace: bool
     jobs: int
-    progress: Callable[[int, int], None] | None
     remote: RemoteStager | None
+    skip_debug: bool = False
+    replace: bool = False
+    progress: Callable[[int, int], None] | None = None
+    # With these, each path is one file, and gets the rank at its place.
+    ranks: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         self._progress_lock = threading.Lock()
@@ -62,12 +64,11 @@ class Ingest:
         self._infos: dict[Source, FileInfo] = {}
         self._staged: dict[Source, Staged] = {}
 
-    def load(self, paths: Sequence[Given], ranks: Sequence[int] | None) -> list[Outcome]:
-        """With `ranks`, each path is one file, and gets the rank at its place."""
-        if ranks is None:
+    def load(self, paths: Sequence[Given]) -> list[Outcome]:
+        if self.ranks is None:
             self._sources = discover(paths)
         else:
-            pairs = zip(paths, ranks, strict=True)
+            pairs = zip(paths, self.ranks, strict=True)
             self._sources = [discover([path])[0]._replace(rank=rank) for path, rank in pairs]
         if not self._sources:
             raise no_traces(paths, [])

@@ -14,6 +14,13 @@ BOUNDS = {
     "gpu_kernel_kernel_overhead": ("kernel gaps", "gaps between kernels that were already queued"),
     "gpu_kernel_launch_overhead": ("launch delay", "delay from a launch to its kernel's start"),
 }
+# The columns that `temporal_breakdown` and `steps` split a span into, in a heading and in a chart.
+PARTS = {
+    "compute_ns": ("compute", "Compute kernels"),
+    "exposed_communication_ns": ("exposed comm", "Communication"),
+    "exposed_memory_ns": ("exposed mem", "Copies"),
+    "idle_ns": ("idle", "Idle"),
+}
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 
 

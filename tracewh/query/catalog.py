@@ -1,7 +1,6 @@
 """Keep catalog.duckdb, the views for DuckDB's own shell, in step with the warehouse."""
 
 import hashlib
-import logging
 import os
 import shutil
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, log
 from tracewh.query import messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
@@ -20,7 +19,6 @@ from tracewh.storage.schema import TABLES
 from tracewh.storage.store import store_of
 
 STAMP = ".catalog-stamp"
-_log = logging.getLogger("tracewh")
 
 
 class Catalog:
@@ -87,7 +85,7 @@ class Catalog:
             except (duckdb.Error, TracewhError) as error:
                 if not wanted.is_builtin:
                     cause = messages.explain(error, library)
-                    _log.warning("%s is left out of %s: %s", wanted.path, layout.CATALOG, cause)
+                    log.warning("%s is left out of %s: %s", wanted.path, layout.CATALOG, cause)
                 elif library.definitions == Library().definitions:
                     raise
 
@@ -131,6 +129,6 @@ def open_session(path: layout.Place) -> Session:
         )
     catalog = Catalog(root)
     for warning in catalog.library.warnings:
-        _log.warning("%s", warning)
+        log.warning("%s", warning)
     catalog.refresh()
     return Session(root)

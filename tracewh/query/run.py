@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from tracewh.errors import TracewhError, listing, suggestion
 from tracewh.query.library import Library
 from tracewh.query.session import Params, Session
 from tracewh.query.texts import query_text
 from tracewh.storage.layout import RankKey
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 Row = dict[str, Any]
 
@@ -46,8 +45,8 @@ class Run:
         return Run(self.session, self.name, [rank])
 
     def query(
-        self, sql: str, params: Params = None, inputs: Mapping[str, "pa.Table"] | None = None
-    ) -> "pa.Table":
+        self, sql: str, params: Params = None, inputs: Mapping[str, pa.Table] | None = None
+    ) -> pa.Table:
         return self.session.query(sql, params, run=self.name, rank=self.only_rank, inputs=inputs)
 
     def rows(self, sql: str, params: Params = None) -> list[Row]:
@@ -69,7 +68,7 @@ class Run:
         return TypicalStep(**rows[0]) if rows else None
 
 
-def list_runs(session: Session, run: str | None = None, rank: int | None = None) -> "pa.Table":
+def list_runs(session: Session, run: str | None = None, rank: int | None = None) -> pa.Table:
     # Without the warehouse's own SQL, whose macros could replace any function.
     return session.query(query_text("run/facts"), run=run, rank=rank, library=Library())
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from tracewh.errors import StoreError, TracewhError
 from tracewh.query import messages, tables
@@ -17,12 +18,9 @@ from tracewh.storage import layout
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store, store_of
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 Params = Sequence[Any] | Mapping[str, Any] | None
 # Takes SQL and its parameters.
-Query = Callable[..., "pa.Table"]
+Query = Callable[..., pa.Table]
 
 # How the names start of DuckDB's own lists of views.
 _LISTINGS = ("information_schema", "duckdb_views", "duckdb_columns", "sqlite_master")
@@ -64,9 +62,9 @@ class Session:
         *,
         run: str | None = None,
         rank: int | None = None,
-        inputs: Mapping[str, "pa.Table"] | None = None,
+        inputs: Mapping[str, pa.Table] | None = None,
         library: Library | None = None,
-    ) -> "pa.Table":
+    ) -> pa.Table:
         """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`."""
         library = library or Library(self.root)
         uses = _uses(sql, library, inputs or ())
@@ -108,7 +106,7 @@ class Session:
         library = library.without(stand_ins or ())
         created: set[str | Definition] = set()
 
-        def query(sql: str, params: Params = None) -> "pa.Table":
+        def query(sql: str, params: Params = None) -> pa.Table:
             uses = _uses(sql, library)
             table_names, definitions = library.needed_by(uses)
             table_names = [name for name in table_names if name not in created]
@@ -139,9 +137,7 @@ class Session:
     ) -> None:
         for table in table_names:
             paths = [
-                layout.commit_path(self.root, key)
-                if table == "ranks"
-                else layout.data_path(self.root, table, key, ingest_id)
+                f"{self.root}/{key.commit if table == 'ranks' else key.data_file(table, ingest_id)}"
                 for key, ingest_id in snapshot.items()
             ]
             select = tables.over_files(table, tables.listed(paths) if paths else None)
@@ -169,13 +165,9 @@ class Session:
         cursor.register(view, kept[1])
 
 
-def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> "pa.Table":
+def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> pa.Table:
     relation = cursor.sql(sql, params=params)
-    if relation is None:
-        import pyarrow as pa
-
-        return pa.table({})
-    return relation.to_arrow_table()
+    return pa.table({}) if relation is None else relation.to_arrow_table()
 
 
 def _uses(sql: str, library: Library, inputs: Collection[str] = ()) -> Uses:

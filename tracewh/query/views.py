@@ -1,6 +1,6 @@
 """Read a view by its name, and describe them all."""
 
-from typing import TYPE_CHECKING
+import pyarrow as pa
 
 from tracewh.errors import TracewhError
 from tracewh.query.definition import Entry
@@ -10,13 +10,10 @@ from tracewh.query.session import Session
 from tracewh.query.tables import identifier
 from tracewh.storage.schema import Column
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 _COLUMNS = ("name", "kind", "description", "column", "type", "meaning")
 
 
-def read_view(session: Session, name: str, run: str | None, rank: int | None) -> "pa.Table":
+def read_view(session: Session, name: str, run: str | None, rank: int | None) -> pa.Table:
     library, name = Library(session.root), name.lower()
     if library.kind_of(name) not in ("table", "view"):
         raise TracewhError(library.no_such_view(name))
@@ -40,10 +37,8 @@ def read_view(session: Session, name: str, run: str | None, rank: int | None) ->
     )
 
 
-def describe_views(session: Session | None) -> "pa.Table":
+def describe_views(session: Session | None) -> pa.Table:
     """With no session, describe those that are built in."""
-    import pyarrow as pa
-
     rows = []
     for entry in Library(session.root if session else None).describe():
         if session and entry.topic == "own" and entry.kind == "view":

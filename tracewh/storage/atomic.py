@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, os_errors
 from tracewh.storage.layout import StrPath
 from tracewh.storage.s3 import address
 
@@ -32,12 +32,10 @@ def output_file(file: StrPath, *, make_folders: bool = True) -> Iterator[BinaryI
     if "\0" in name or name.endswith(os.sep):
         raise TracewhError(f"Cannot write {name!r}: it cannot name a file.")
     path = Path(os.path.realpath(address.local(file)))
-    try:
+    with os_errors(f"Cannot write {name}"):
         if path.exists() and not path.is_file():
             raise TracewhError(f"Cannot write {name}: it is not a regular file.")
         if make_folders and not path.parent.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as stream:
             yield stream
-    except OSError as error:
-        raise TracewhError(f"Cannot write {name}: {error.strerror}.") from error

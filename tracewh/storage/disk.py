@@ -34,7 +34,7 @@ class Disk(Store):
 
     def committed(self, run: str | None = None, rank: int | None = None) -> list[RankKey]:
         keys = (key for key in self._partitions("ranks", run) if rank in (None, key.rank))
-        return sorted(key for key in keys if os.path.exists(layout.commit_path(self.root, key)))
+        return sorted(key for key in keys if os.path.exists(f"{self.root}/{key.commit}"))
 
     def stored_ids(self, table: str, keys: Collection[RankKey] | None) -> dict[RankKey, list[str]]:
         return {

@@ -112,11 +112,3 @@ def names_in(folder: str | Path) -> list[str]:
 
 def is_sql_file(name: str) -> bool:
     return name.lower().endswith(".sql") and not name.startswith(".")
-
-
-def commit_path(root: Root, key: RankKey) -> str:
-    return f"{root}/{key.commit}"
-
-
-def data_path(root: Root, table: str, key: RankKey, ingest_id: str) -> str:
-    return f"{root}/{key.data_file(table, ingest_id)}"

@@ -127,7 +127,7 @@ def test_the_name_decides_on_gzip_and_the_folder_is_made(warehouse, tmp_path):
 @pytest.mark.parametrize("name", ["", "file/out.json", "new/", "a\0b", "x" * 300])
 def test_a_bad_path_is_explained(warehouse, tmp_path, name):
     (tmp_path / "file").touch()
-    with pytest.raises(TracewhError, match="^Cannot write"):
+    with pytest.raises(TracewhError, match="Cannot write"):
         write(warehouse([op("a", 1, 2)]), f"{tmp_path}/{name}", RankPart(0))
 
 

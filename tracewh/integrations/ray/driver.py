@@ -1,6 +1,5 @@
 """Send tasks to a Ray cluster, a bounded number at a time, and collect their results."""
 
-import logging
 import pickle
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -8,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from tracewh.errors import BadTrace, TracewhError
+from tracewh.errors import BadTrace, TracewhError, log
 from tracewh.integrations.ray import connection, worker
 from tracewh.loading.discovery import Source
 from tracewh.storage.layout import Root
@@ -23,7 +22,6 @@ _IN_FLIGHT_PER_SLOT = 2
 _RANKS_PER_CORE = 64
 _MOST_CORES = 16
 _RECOUNT_S = 5.0
-_log = logging.getLogger("tracewh")
 
 
 class Call(NamedTuple):
@@ -52,7 +50,7 @@ class Cluster:
         else:
             self._address = self._ray.get_runtime_context().gcs_address
             if given not in (None, "auto", self._address):
-                _log.warning("Ray is connected to %s, so %s is not used.", self._address, given)
+                log.warning("Ray is connected to %s, so %s is not used.", self._address, given)
         self._counted_at, self._node_cores = -_RECOUNT_S, [0]
 
     def __enter__(self) -> Self:
@@ -108,7 +106,7 @@ class Cluster:
         running: dict[object, tuple[int, Call]] = {}
         try:
             if not any(self._cores()):
-                _log.warning("The Ray cluster has no CPUs. Waiting for it to add some.")
+                log.warning("The Ray cluster has no CPUs. Waiting for it to add some.")
             while True:
                 nodes = self._cores()
                 most = _IN_FLIGHT_PER_SLOT * max(sum(nodes) // self._cores_per_file, 1)

@@ -1,17 +1,15 @@
 """Choose what goes into a trace for Perfetto: steps, ranks on one clock, and counters."""
 
-import logging
 from collections.abc import Sequence
 
 import pyarrow as pa
 
-from tracewh.errors import TracewhError
+from tracewh.errors import TracewhError, log
 from tracewh.output.perfetto.trace_writer import RankPart, write_trace
 from tracewh.query.run import Run
 from tracewh.query.texts import query_text
 from tracewh.storage.layout import StrPath
 
-_log = logging.getLogger("tracewh")
 _STEPS = "SELECT rank, step, ts_ns AS from_ns, ts_ns + dur_ns AS to_ns FROM _step_marks"
 _NONE = pa.schema(dict.fromkeys(("event_id", "step", "from_ns", "to_ns"), pa.int64())).empty_table()
 
@@ -27,7 +25,7 @@ def export(
     parts = [_part(run.of_rank(r), shifts.get(r, 0), chosen.get(r), counters) for r in ranks]
     write_trace(file, run, parts)
     if counters and not any(part.added for part in parts):
-        _log.warning("There are no counters: the export has no launches or copies on a device.")
+        log.warning("There are no counters: the export has no launches or copies on a device.")
 
 
 def _part(rank: Run, offset_ns: int, chosen: pa.Table | None, counters: bool) -> RankPart:
@@ -54,7 +52,7 @@ def _windows(run: Run, ranks: Sequence[int], steps: set[int]) -> dict[int, pa.Ta
     if unknown := steps - known:
         raise TracewhError(f"There is no step {_ranges(unknown)}. The steps are: {_ranges(known)}.")
     if short := {rank for rank, rows in held.items() if steps - {row["step"] for row in rows}}:
-        _log.warning("Some of the steps were not recorded on rank %s.", _ranges(short))
+        log.warning("Some of the steps were not recorded on rank %s.", _ranges(short))
     return {
         rank: pa.Table.from_pylist([row for row in rows if row["step"] in steps], table.schema)
         for rank, rows in held.items()
@@ -64,7 +62,7 @@ def _windows(run: Run, ranks: Sequence[int], steps: set[int]) -> dict[int, pa.Ta
 def _shifts(run: Run, ranks: Sequence[int]) -> dict[int, int]:
     rows = run.rows("FROM clock_offsets")
     if adrift := set(ranks) - {row["rank"] for row in rows if row["offset_ns"] is not None}:
-        _log.warning(
+        log.warning(
             "No collectives tie rank %s to the lowest rank, so its clock stays as recorded.",
             _ranges(adrift),
         )

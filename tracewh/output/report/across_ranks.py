@@ -1,5 +1,6 @@
 """The sections that set ranks side by side."""
 
+from tracewh.output.labels import PARTS
 from tracewh.output.report.section import Section, Subject
 from tracewh.query.requirements import NEEDS
 
@@ -16,12 +17,7 @@ _STEP_PARTS = {
     "cpu_exec_ns": "Host ops",
     "other_ns": "Other",
 }
-_DEVICE_PARTS = {
-    "compute_ns": "Compute kernels",
-    "exposed_communication_ns": "Communication",
-    "exposed_memory_ns": "Copies",
-    "idle_ns": "Idle",
-}
+_DEVICE_PARTS = {part: words[1] for part, words in PARTS.items()}
 
 
 def _shown(section: Section) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from tracewh.analysis.diagnosis.result import Diagnosis
+from tracewh.output.labels import PARTS
 from tracewh.output.terminal.grid import Column
-from tracewh.output.terminal.summary.screen import PARTS, Screen
+from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.units import duration, share
 from tracewh.query.run import Row
 
@@ -111,7 +112,7 @@ def _durations(rows: Sequence[Row], column: str, heading: str) -> Column:
 
 
 def _span_columns(rows: Sequence[Row]) -> list[Column]:
-    headings = {"span_ns": "GPU span", **PARTS}
+    headings = {"span_ns": "GPU span"} | {part: words[0] for part, words in PARTS.items()}
     return [_durations(rows, column, heading) for column, heading in headings.items()]
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from tracewh.analysis.diagnosis.result import Diagnosis
+from tracewh.output.labels import PARTS
 from tracewh.output.terminal.grid import Column
-from tracewh.output.terminal.summary.screen import PARTS, Screen
+from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.units import duration, share
 
 MAX_RUNS = 30
@@ -26,7 +27,7 @@ def compare(every: Sequence[Diagnosis], screen: Screen) -> list[str]:
         title = f"The first {len(shown)} of {title}"
     if any(found.devices for found in shown):
         title += ", with the shares of their GPU time"
-        for part, heading in PARTS.items():
+        for part, (heading, _) in PARTS.items():
             shares = [share(f.device_total(part), f.device_total("span_ns")) for f in shown]
             columns.append(Column(heading, shares))
     commands = [f"  {screen.command(run, ['analyze'])}" for run in runs[:3]]

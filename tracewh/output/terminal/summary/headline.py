@@ -1,10 +1,10 @@
 """The lines that open a summary: the run, who is late, what bounds it, and its trace's health."""
 
 from tracewh.analysis.diagnosis.result import Diagnosis
-from tracewh.output.labels import BOUNDS
+from tracewh.output.labels import BOUNDS, PARTS
 from tracewh.output.terminal.critical_path import bounds
 from tracewh.output.terminal.summary import stragglers
-from tracewh.output.terminal.summary.screen import PARTS, Screen
+from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.text import cut, printable
 from tracewh.output.units import counted, duration, percent, share
 

@@ -7,14 +7,6 @@ from tracewh.output.terminal.grid import INDENT, Column, titled
 from tracewh.output.text import wrap
 from tracewh.query.run import Run
 
-# The columns that `temporal_breakdown` and `steps` split a span into, and their headings.
-PARTS = {
-    "compute_ns": "compute",
-    "exposed_communication_ns": "exposed comm",
-    "exposed_memory_ns": "exposed mem",
-    "idle_ns": "idle",
-}
-
 
 class Screen(NamedTuple):
     width: int
