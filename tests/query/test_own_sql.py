@@ -51,6 +51,18 @@ def test_own_views_add_and_replace(own):
         ("CREATE MACRO f(a) AS TABLE (SELECT a), (a, b) AS TABLE (SELECT b)", "FROM f(1, 2)", 2),
         ("CREATE MACRO f(a) AS TABLE SELECT (a) AS b FROM steps -- ;", "FROM f(5)", 5),
         ("CREATE MACRO n(t) AS TABLE SELECT count(*) FROM query_table(t)", "FROM n('steps')", 1),
+        (
+            "CREATE MACRO top(t, n) AS TABLE SELECT step + n FROM query_table(t); "
+            "CREATE VIEW mine AS FROM top('steps', 1 + 2)",
+            "FROM mine",
+            6,
+        ),
+        (
+            "WITH RECURSIVE steps AS (SELECT step FROM steps "
+            "UNION ALL SELECT step + 1 FROM steps WHERE step < 5) SELECT max(step) FROM steps",
+            "FROM mine",
+            5,
+        ),
         ("FROM query('SELECT step FROM steps');", "FROM mine", 3),
         ("SELECT count(*) FROM op_tree_of('j' || 'ob', 0), range(1 + 1)", "FROM mine", 6),
         ("CREATE\xa0VIEW v AS\xa0SELECT '\xa0'", "FROM v", "\xa0"),
@@ -117,6 +129,12 @@ def test_the_suffix_may_be_in_capitals(own):
         "CREATE VIEW mine AS FROM m(); CREATE MACRO m(t := '{url}') AS TABLE FROM query_table(t)",
         "CREATE VIEW mine AS SELECT m(1); CREATE MACRO m(a) AS a, (a, b) AS (FROM '{url}')",
         "CREATE VIEW mine AS FROM read_csv(['a']); CREATE MACRO list_value(a) AS '{url}'",
+        "CREATE VIEW mine AS FROM m(n := 1, t := reverse('{reversed}')); "
+        "CREATE MACRO m(t, n) AS TABLE FROM query_table(t)",
+        "-- @order: 1; COPY (SELECT 1) TO '{file}'\nSELECT 1",
+        "-- @order: (SELECT 1 FROM read_csv('{url}'))\nSELECT 1",
+        "SELECT json_serialize_plan('FROM ''{url}''')",
+        'WITH RECURSIVE "{url}" AS (FROM "{url}" UNION ALL FROM "{url}") FROM "{url}"',
         "SELECT (",
         "SELECT 'caf\udce9'",
     ],

@@ -5,15 +5,14 @@ import shutil
 import socket
 import tempfile
 import time
-from itertools import chain, count
 from pathlib import Path
-from types import TracebackType
 from typing import Any
 
 from tracewh.api.loading import ingest_files
 from tracewh.api.warehouse import Warehouse
 from tracewh.clients import torch_profiler
 from tracewh.errors import TracewhError, log, os_errors
+from tracewh.loading.runs import cycle_names
 from tracewh.storage import layout
 from tracewh.storage.layout import Place, StrPath
 from tracewh.storage.s3 import address
@@ -70,12 +69,7 @@ class Profile:
         self._is_used = self._is_open = True
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self._is_open = False
         try:
             self.profiler.__exit__(kind, error, traceback)
@@ -90,8 +84,7 @@ class Profile:
         """Take a name of its own, so that no rank joins the run of an earlier job."""
         held = store_of(self._root).committed() if layout.is_warehouse(self._root) else []
         taken = {key.run for key in held}
-        names = chain([self._name], (f"{self._name}.{number}" for number in count(2)))
-        free = next(name for name in names if name not in taken)
+        free = next(name for name in cycle_names(self._name) if name not in taken)
         agreed = torch_profiler.agree(f"{self._root}/{self._name}", free)
         # Ranks that cannot agree on a name are matched by ingest, by their steps and times.
         return agreed or (free if self._rank is None else self._name)

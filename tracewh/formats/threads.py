@@ -1,6 +1,8 @@
 """Number the threads of a trace, and pair the `B` and `E` entries on each into spans."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
@@ -12,15 +14,10 @@ class Threads:
     """Gives each (pid, tid) a number that holds across batches."""
 
     def __init__(self) -> None:
-        self._numbers: dict[str | None, int] = {}
+        self._number = defaultdict[str | None, int](count().__next__).__getitem__
 
     def of(self, batch: pa.RecordBatch) -> Ints:
-        return np.asarray(
-            lookup(batch["pid"], self._number) << 32 | lookup(batch["tid"], self._number)
-        )
-
-    def _number(self, text: str | None) -> int:
-        return self._numbers.setdefault(text, len(self._numbers))
+        return lookup(batch["pid"], self._number) << 32 | lookup(batch["tid"], self._number)
 
 
 def pair_begin_end(batches: Iterable[pa.RecordBatch]) -> tuple[Ints, Ints]:

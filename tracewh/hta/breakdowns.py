@@ -122,7 +122,7 @@ class Breakdowns:
         if visualize:
             y, unit = ("idle_time_ratio", "share") if visualize_pctg else ("idle_time", "µs")
             for rank, some in idle.groupby("rank"):
-                plots.bars(some, "stream", y, f"Idle time on rank {rank}", unit, "idle_category")
+                plots.bars(some, "stream", y, f"Idle on rank {rank}", unit, color="idle_category")
         stats = None
         if show_idle_interval_stats:
             stats = idle.set_index("idle_category")[["rank", "stream", *DESCRIBE]].round(2)

@@ -11,7 +11,7 @@ import xxhash
 
 from tracewh.api.loading import ingest_files
 from tracewh.api.warehouse import Warehouse
-from tracewh.errors import TracewhError, log
+from tracewh.errors import TracewhError, log, os_errors
 from tracewh.storage import atomic, layout
 
 RUN = "trace"
@@ -47,13 +47,10 @@ def _key(files: Sequence[Path], ranks: Sequence[int] | None) -> str:
     claims: Sequence[object] = [file.name for file in files] if ranks is None else ranks
     key = xxhash.xxh3_128(repr((READER_VERSION, claims)).encode())
     for file in files:
-        try:
-            with file.open("rb") as stream:
-                while block := stream.read(1 << 22):
-                    key.update(block)
-                key.update(b"\0%d" % stream.tell())
-        except OSError as error:
-            raise TracewhError(f"{file} cannot be read: {error.strerror}.") from error
+        with os_errors(f"{file} cannot be read"), file.open("rb") as stream:
+            while block := stream.read(1 << 22):
+                key.update(block)
+            key.update(b"\0%d" % stream.tell())
     return key.hexdigest()
 
 

@@ -80,7 +80,8 @@ class Operators:
         """
         # 0 is the default, and so stands for the lowest rank where there is no rank 0.
         [rank] = self.t.chosen(rank or None)
-        calls = sequences.calls(self.t, rank, operator_name, min_pattern_len)
+        asked = {"name": operator_name, "least": min_pattern_len}
+        calls = self.t.frame(query_text("hta/sequences"), asked, rank)
         patterns = sequences.patterns(calls)
         top = patterns.head(max(top_k, 0))
         sequences.write_overlay(self.t, rank, calls, top, output_dir, compress_other_kernels)

@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracewh.errors import TracewhError, log
-from tracewh.hta.trace import Trace
-from tracewh.query.run import Run
-from tracewh.query.session import Session
+from tracewh.hta.trace import Trace, whole
 
 if TYPE_CHECKING:
     from tracewh.hta.analyzers.critical_path_analysis import CPGraph
@@ -34,15 +32,12 @@ class Paths:
         from tracewh.analysis.graph.window import NoSuchAnnotation
         from tracewh.hta.analyzers.critical_path_analysis import CPGraph
 
-        t, instance = self.t, instance_id if annotation else None
         try:
-            solution = solve(
-                Run(Session(t.warehouse.path), t.run, t.chosen(rank)[:1]), annotation, instance
-            )
+            solution = solve(whole(self.t, rank), annotation, instance_id if annotation else None)
         except NoSuchAnnotation as error:
             log.warning("%s", error)
             return None
-        graph = CPGraph(solution, t, data_load_events)
+        graph = CPGraph(solution, self.t, data_load_events)
         for warning in graph.path.warnings:
             log.warning("%s", warning)
         return graph, True

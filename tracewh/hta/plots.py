@@ -1,24 +1,19 @@
 """What `visualize=True` draws. An empty frame draws nothing."""
 
+from typing import Any
+
 import pandas as pd
 
 _LABEL_LENGTH = 60
 
 
-def bars(
-    rows: pd.DataFrame,
-    x: str,
-    y: str | list[str],
-    title: str,
-    unit: str,
-    color: str | None = None,
-    renderer: str | None = None,
-) -> None:
+def bars(rows: pd.DataFrame, x: str, y: str | list[str], title: str, unit: str, **how: Any) -> None:
     if rows.empty:
         return
     import plotly.express as px
 
-    figure = px.bar(rows, x=x, y=y, color=color, title=title)
+    renderer = how.pop("renderer", None)
+    figure = px.bar(rows, x=x, y=y, title=title, **how)
     figure.update_layout(xaxis_type="category", yaxis_title=unit, legend_title_text="")
     figure.show(renderer=renderer or None)
 

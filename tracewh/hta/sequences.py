@@ -7,10 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from tracewh.hta.trace import Trace
+from tracewh.hta import plots
+from tracewh.hta.trace import Trace, whole
 from tracewh.output.perfetto.trace_writer import RankPart, write_trace
-from tracewh.query.run import find_run
-from tracewh.query.session import Session
 from tracewh.query.texts import query_text
 
 _GPU, _CPU = "GPU kernel duration (us)", "CPU op duration (us)"
@@ -19,10 +18,6 @@ _COMPRESSED = f"""
     SELECT 'X' AS ph, cat, short_name AS name, pid, tid, ts_ns, dur_ns, '{{}}' AS args
     FROM (FROM events WHERE {_OTHER}) LEFT JOIN symbols USING (name) ORDER BY event_id
 """
-
-
-def calls(trace: Trace, rank: int, name: str, least: int) -> pd.DataFrame:
-    return trace.frame(query_text("hta/sequences"), {"name": name, "least": least}, rank)
 
 
 def patterns(calls: pd.DataFrame) -> pd.DataFrame:
@@ -52,25 +47,16 @@ def write_overlay(
     marks = pa.table(
         {"op_id": pa.array(chosen["op_id"], pa.int64()), "mark": pa.array(texts, pa.string())}
     )
-    # The file keeps its last step, which the trace's own session drops.
-    whole = find_run(Session(trace.warehouse.path), trace.run, rank)
-    changes = whole.query(query_text("hta/marked"), inputs={"marks": marks})
+    run = whole(trace, rank)
+    changes = run.query(query_text("hta/marked"), inputs={"marks": marks})
     part = RankPart(rank, changes=changes)
     if compress:
-        added = whole.query(_COMPRESSED, inputs={"changes": changes})
+        added = run.query(_COMPRESSED, inputs={"changes": changes})
         part = RankPart(rank, events=f"NOT ({_OTHER})", changes=changes, added=added)
     file = Path(folder) / f"overlaid_{Path(trace.trace_files[rank]).name}"
-    write_trace(file, whole, [part])
+    write_trace(file, run, [part])
 
 
 def draw(top: pd.DataFrame) -> None:
-    import plotly.express as px
-
-    px.bar(
-        top.assign(row=top.index.astype(str)),
-        x="row",
-        y=[_GPU, _CPU],
-        barmode="group",
-        hover_data=["count", "pattern"],
-        title="Most frequent kernel sequences",
-    ).show()
+    rows, title = top.assign(row=top.index.astype(str)), "Most frequent kernel sequences"
+    plots.bars(rows, "row", [_GPU, _CPU], title, "µs", barmode="group", hover_data=["pattern"])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tracewh.errors import TracewhError, listing
+from tracewh.hta import plots
 from tracewh.hta.trace import Trace, steps_of
 from tracewh.query.texts import query_text
 
@@ -23,17 +24,10 @@ def most_uneven(trace: Trace, steps: Sequence[int] | None) -> pd.DataFrame:
 def latest_starters(starts: pd.DataFrame, num_candidates: int, visualize: bool) -> pd.Series:
     """Count the steps in which a rank is among the last to start, for the ranks with the most."""
     if visualize:
-        import plotly.express as px
-
-        px.bar(
-            starts.astype({"rank": str, "iteration": str}),
-            x="rank",
-            y="ts",
-            color="iteration",
-            barmode="group",
-            labels={"ts": "start after the first rank (us)"},
-            title=starts["name"].iloc[0],
-        ).show()
+        rows, unit = starts.astype({"iteration": str}), "start after the first rank (µs)"
+        plots.bars(
+            rows, "rank", "ts", rows["name"].iloc[0], unit, color="iteration", barmode="group"
+        )
     last = starts.sort_values("ts", ascending=False).groupby("iteration").head(num_candidates)
     votes = last.groupby("rank")["ts"].agg(["count", "sum"])
     return votes.nlargest(num_candidates, ["count", "sum"])["count"].sort_index()

@@ -1,16 +1,15 @@
 """Queue length and memory bandwidth over time, as frames and as a trace's counters."""
 
-import re
 from collections.abc import Mapping, Sequence
 from enum import Flag, auto
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from tracewh.errors import TracewhError
-from tracewh.hta.trace import Trace
-from tracewh.query.run import find_run
-from tracewh.query.session import Session
+from tracewh.hta.trace import Trace, numbered, whole
+from tracewh.output.perfetto.trace_writer import RankPart, write_trace
 
 
 class TimeSeriesTypes(Flag):
@@ -37,15 +36,8 @@ class TimeSeries:
     t: Trace
 
     def _series(self, query: str, ranks: Sequence[int] | None) -> dict[int, pd.DataFrame]:
-        result = {}
-        for rank in self.t.chosen(ranks):
-            series = self.t.frame(query, {"start": self.t.start_ns}, rank)
-            for column in {"pid", "tid"} & set(series):
-                codes, ids = series[column].factorize(use_na_sentinel=False)
-                if all(re.fullmatch(r"-?[0-9]{1,18}", str(each)) for each in ids):
-                    series[column] = ids.astype("int64").take(codes)
-            result[rank] = series
-        return result
+        params = {"start": self.t.start_ns}
+        return {rank: numbered(self.t.frame(query, params, rank)) for rank in self.t.chosen(ranks)}
 
     def get_queue_length_time_series(
         self, ranks: Sequence[int] | None = None
@@ -103,14 +95,9 @@ class TimeSeries:
         output_suffix: str = "_with_counters",
     ) -> None:
         """Write a copy of each rank's trace beside it, with the series as counters."""
-        import pyarrow as pa
-
-        from tracewh.output.perfetto.trace_writer import RankPart, write_trace
-
         if time_series is not None and not isinstance(time_series, TimeSeriesTypes):
             raise TracewhError(f"time_series is {time_series!r}. Give a TimeSeriesTypes flag.")
         queries = [sql for flag, sql in _COUNTERS.items() if not time_series or flag in time_series]
-        whole = find_run(Session(self.t.warehouse.path), self.t.run)
         for rank in self.t.chosen(ranks):
             source = Path(self.t.trace_files[rank])
             stem = source.name.removesuffix(".gz").removesuffix(".json")
@@ -121,7 +108,7 @@ class TimeSeries:
             added = pa.concat_tables(
                 self.t.session.query(sql, run=self.t.run, rank=rank) for sql in queries
             )
-            write_trace(source.parent / name, whole, [RankPart(rank, added=added)])
+            write_trace(source.parent / name, whole(self.t, rank), [RankPart(rank, added=added)])
 
 
 def _described(series: Mapping[int, pd.DataFrame], key: str, value: str) -> pd.DataFrame | None:

@@ -1,6 +1,7 @@
 """The loaded trace, `TraceAnalysis.t`: the views over the events that HTA would keep."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 
 from tracewh.errors import TracewhError, listing
 from tracewh.hta import cache
+from tracewh.query.run import Run
 from tracewh.query.session import Params, Session
 from tracewh.query.texts import query_text
 from tracewh.storage.layout import names_in
@@ -77,10 +79,7 @@ class Trace:
         )
         for column in ("name", "cat"):
             events[column] = pd.Index(self.symbols).get_indexer(events[f"s_{column}"])
-        for column in ("pid", "tid"):
-            if events[column].str.fullmatch(r"-?[0-9]{1,18}").all():
-                events[column] = events[column].astype("int64")
-        return events.set_index("index", drop=False).rename_axis(None)
+        return numbered(events).set_index("index", drop=False).rename_axis(None)
 
     @cached_property
     def traces(self) -> dict[int, pd.DataFrame]:
@@ -88,6 +87,20 @@ class Trace:
 
     def get_all_traces(self) -> dict[int, pd.DataFrame]:
         return self.traces
+
+
+def numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    """Make integers of the pids, and of the tids, if all of them are."""
+    for column in {"pid", "tid"} & set(rows):
+        codes, ids = rows[column].factorize(use_na_sentinel=False)
+        if all(re.fullmatch(r"-?[0-9]{1,18}", str(each)) for each in ids):
+            rows[column] = ids.astype("int64").take(codes)
+    return rows
+
+
+def whole(trace: Trace, rank: int) -> Run:
+    """Return a rank with its last step, which the trace's own session may drop."""
+    return Run(Session(trace.warehouse.path), trace.run, trace.chosen(rank))
 
 
 def steps_of(trace: Trace, ranks: list[int]) -> list[int]:

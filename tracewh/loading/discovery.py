@@ -68,15 +68,11 @@ class Source(NamedTuple):
 
 def discover(paths: Iterable[Given]) -> list[Source]:
     sources: dict[Path | S3Path, Source] = {}
-    for given in map(_expand, paths):
+    for given in (p if isinstance(p, S3Path) else parse(p) or os.path.expanduser(p) for p in paths):
         for source in _in_store(given) if isinstance(given, S3Path) else _on_disk(given):
             if source.path not in sources or source.is_named:
                 sources[source.path] = source
     return list(sources.values())
-
-
-def _expand(path: Given) -> str | S3Path:
-    return path if isinstance(path, S3Path) else parse(path) or os.path.expanduser(path)
 
 
 def no_traces(paths: Iterable[Given], notes: Iterable[str]) -> TracewhError:

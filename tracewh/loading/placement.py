@@ -85,7 +85,8 @@ class _Planner:
             if is_free and candidate.info.content_hash not in placed:
                 put(candidate, run)
         for candidate in unplaced():
-            put(candidate, next(n for n in runs.cycle_names(self._job) if n not in used))
+            names = runs.cycle_names(self._job.name, self._job.foreign)
+            put(candidate, next(name for name in names if name not in used))
 
         for candidate in candidates:
             first = placed[candidate.info.content_hash]

@@ -1,9 +1,9 @@
 """Decide which run and rank each file belongs to."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from pathlib import PurePath
 
 from tracewh.loading import file_names
@@ -71,12 +71,9 @@ def _chosen_origin(run: str, first: Candidate) -> str:
     return next((_text(origin) for origin in natural if origin.name == run), f"--run {run}")
 
 
-def cycle_names(job: Job) -> Iterator[str]:
-    """Yield the names of the job's runs, passing over those that something else has taken."""
-    yield job.name
-    for number in count(2):
-        if f"{job.name}.{number}" not in job.foreign:
-            yield f"{job.name}.{number}"
+def cycle_names(name: str, taken: Container[str] = ()) -> Iterator[str]:
+    """Yield the names of a job's runs, passing over later ones that something else has taken."""
+    return chain([name], (each for n in count(2) if (each := f"{name}.{n}") not in taken))
 
 
 def ranks_of_job(job: Job, stored: Stored) -> Stored:
@@ -102,10 +99,7 @@ def _name(origin: PurePath, origins: dict[str, str]) -> str:
     if own := [name for name in names if origins.get(name) == _text(origin)]:
         return own[0]
     numbered = (f"{names[0]}-{number}" for number in count(2))
-    free = (
-        n for group in (names, numbered) for n in group if origins.get(n) in (None, _text(origin))
-    )
-    return next(free)
+    return next(n for n in chain(names, numbered) if origins.get(n) in (None, _text(origin)))
 
 
 def _by_origin(

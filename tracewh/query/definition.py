@@ -112,6 +112,8 @@ class Definition:
         names = [name for form in self.forms for name in form.names if self.kind == "macro"]
         for name in names:
             queries += ["SELECT " + "".join(name[at + 1 :]) for at in outermost(name, ":=", "=>")]
+        if self.own and self.kind == "view" and "order" in self.tags:
+            queries.append(f"SELECT 1 ORDER BY {self.tags['order']}")
         return uses_of(*queries, parameters=frozenset(word(name[0]) for name in names))
 
     def create(self, *, temporary: bool, one: str | None = None) -> str:

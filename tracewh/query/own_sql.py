@@ -16,7 +16,7 @@ from tracewh.storage.schema import TABLES
 _READ_BY_NAME = {
     *("query", "query_table", "glob", "parquet_metadata", "parquet_scan", "parquet_schema"),
     *("read_blob", "read_csv", "read_csv_auto", "read_json", "read_json_auto"),
-    *("read_ndjson", "read_ndjson_auto", "read_parquet", "read_text"),
+    *("read_json_objects", "read_ndjson", "read_ndjson_auto", "read_parquet", "read_text"),
 }
 # These spell the names of files and tables, so a macro in their place could redirect any view.
 _RESERVED = {"if", "list_value", "string_split", *_READ_BY_NAME}
@@ -76,11 +76,14 @@ def _trespasses(
     uses, names = definition.uses, list(definition.uses.relations)
     if uses.writes:
         yield f"{definition.name} writes, and may only read"
+    # The first binds a query that it is given as text.
+    for name in uses.functions & {"json_serialize_plan", "write_log"}:
+        yield f"{definition.name} calls {name}(), which own SQL may not"
     for call in uses.table_calls:
         name, given = ".".join(call["qualified_name"]["path"]).lower(), arguments(call)
         macro = known.get(name.removeprefix("main."))
         if macro and macro.kind == "macro" and macro.forms[0].is_table:
-            given = given if _takes_names(macro) else []
+            given = _table_names(call, macro)
         elif name in _READ_BY_NAME:
             # Options come after the names.
             given = given[:1]
@@ -99,12 +102,18 @@ def _trespasses(
         yield f"{definition.name} reads from an address, and may read only this machine's files"
 
 
-def _takes_names(macro: Definition) -> bool:
-    return any(
-        call["function_name"].lower() == "query_table"
-        and any(text_of(item) is None for each in arguments(call) for item in _items(each))
-        for call in macro.uses.table_calls
-    ) or (macro.is_builtin and macro.name.startswith("_"))
+def _table_names(call: Node, macro: Definition) -> list[Node]:
+    """Return the arguments of a call that the macro may take for the names of tables."""
+    lookups = (c for c in macro.uses.table_calls if c["function_name"].lower() == "query_table")
+    items = (item for lookup in lookups for each in arguments(lookup) for item in _items(each))
+    taken = {name.lower() for item in items for name in item.get("column_names", ())}
+    places = {n for f in macro.forms for n, name in enumerate(f.names) if word(name[0]) in taken}
+    is_internal = macro.is_builtin and macro.name.startswith("_")
+    return [
+        argument["expression"]
+        for place, argument in enumerate(call.get("arguments", ()))
+        if is_internal or place in places or argument.get("name", "").lower() in taken
+    ]
 
 
 def _is_parameter(node: Node, macro: Definition) -> bool:

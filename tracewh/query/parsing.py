@@ -92,11 +92,12 @@ def uses_of(*queries: str, parameters: frozenset[str] = frozenset()) -> Uses:
         if isinstance(node, dict):
             if "cte_map" in node:
                 uses.writes |= node["type"] not in _QUERIES
-                ctes |= {node.get("cte_name", "").lower()}
                 # A CTE sees those before it, and the query sees them all.
                 for cte in node.pop("cte_map").get("map", ()):
                     pending.append((cte["value"], ctes))
                     ctes |= {cte["key"].lower()}
+                if "cte_name" in node:
+                    pending.append((node.pop("right"), ctes | {node["cte_name"].lower()}))
             pending += [(inner, ctes) for inner in _note(node, ctes, parameters, uses)]
         children = node.values() if isinstance(node, dict) else node
         pending += [(child, ctes) for child in children if isinstance(child, dict | list)]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracewh.errors import BadTrace, TracewhError, log
 from tracewh.integrations.ray import connection, worker
@@ -37,13 +37,13 @@ class Died:
     """The result of a call whose worker died at every attempt."""
 
 
-class Cluster:
+class Cluster(ExitStack):
     """It connects on the first task, so that a command with nothing to do starts no Ray."""
 
     def __init__(self, address: bool | str, local_cores: int, cores_per_file: int = 1) -> None:
+        super().__init__()
         self._ray = connection.import_ray()
         self._local_cores, self._cores_per_file = local_cores, cores_per_file
-        self._held = ExitStack()
         given = None if address is True else str(address)
         if not self._ray.is_initialized():
             self._address = connection.find(given)
@@ -52,12 +52,6 @@ class Cluster:
             if given not in (None, "auto", self._address):
                 log.warning("Ray is connected to %s, so %s is not used.", self._address, given)
         self._counted_at, self._node_cores = -_RECOUNT_S, [0]
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._held.close()
 
     def stage(
         self, sources: Sequence[Source], outbox: Root, skip_debug: bool
@@ -100,7 +94,7 @@ class Cluster:
     def _run(self, calls: Iterable[Call]) -> Generator[tuple[int, Call, Any], None, None]:
         ray, waiting = self._ray, enumerate(calls)
         if not ray.is_initialized():
-            self._held.enter_context(connection.connected(self._address, self._local_cores))
+            self.enter_context(connection.connected(self._address, self._local_cores))
         remote = ray.remote(max_retries=ATTEMPTS - 1, scheduling_strategy="SPREAD")(_entry())
         build = worker.build_id()
         running: dict[object, tuple[int, Call]] = {}

@@ -10,7 +10,7 @@ const COLOURS = {
   Copies: "#27b0c9", memory: "#27b0c9", Memsets: "#9adbe8",
   "Host ops": GREEN, Host: GREEN, op: GREEN, annotation: "#6b7f94",
   "Runtime calls": PURPLE, runtime: PURPLE, "Launch delay": RED,
-  "Data loading": RED, "Between kernels": GOLD, Other: GREY, Idle: GREY,
+  "Data loading": RED, "Kernel gaps": GOLD, Other: GREY, Idle: GREY,
 };
 const title = (text) => ({ text, standoff: 8 });
 const largest = (values) => values.reduce((a, b) => Math.max(a, b ?? 0), 0);

@@ -188,12 +188,9 @@ class Client:
         ]
 
     def head(self, path: Address) -> Entry | None:
-        try:
-            with self._errors("read", path):
-                answer = self.s3.head_object(Bucket=path.bucket, Key=path.key)
-        except FileNotFoundError:
-            return None
-        return _entry(answer)
+        with suppress(FileNotFoundError), self._errors("read", path):
+            return _entry(self.s3.head_object(Bucket=path.bucket, Key=path.key))
+        return None
 
     def _fetch(self, path: Address, take: Callable[[Any], R], **options: str) -> tuple[R, Entry]:
         def attempt() -> tuple[R, Entry]:
