@@ -41,7 +41,7 @@ def spy():
         return read(content, *rest)
 
     def pinned(session, snapshot, *rest, pinned=Session.pinned):
-        threads = session._database.sql("SELECT current_setting('threads')").fetchall()[0][0]
+        threads = session.database.sql("SELECT current_setting('threads')").fetchall()[0][0]
         note(f"compute{len(snapshot)}", threads)
         return pinned(session, snapshot, *rest)
 

@@ -22,13 +22,8 @@ __all__ = [
     "profile",
     "save_xspace",
 ]
-
-_MODULES = {
-    "ingest": "loading",
-    "capture": "capture",
-    "save_xspace": "capture",
-    "profile": "profile",
-}
+_MODULES = {"ingest": "loading", "profile": "profile"}
+_MODULES |= dict.fromkeys(("capture", "save_xspace"), "capture")
 
 
 def __getattr__(name: str) -> Any:

@@ -14,14 +14,9 @@ sized AS (
     SELECT
         *,
         [list_product(x || [1]) FOR x IN d] AS n,
-        [CASE
-            WHEN regexp_matches(x, '^(bool|(un)?signed char|c10::Float8_.*)$') THEN 1
-            WHEN regexp_matches(x, '^(c10::(Half|BFloat16)|short( int)?)$') THEN 2
-            WHEN x IN ('float', 'int', 'unsigned int') THEN 4
-            WHEN regexp_matches(x, '^(double|long( long)?( int)?|__int64)$') THEN 8
-            WHEN len(d[i]) = 0 THEN 0
-            ELSE 'nan'::DOUBLE
-        END FOR x, i IN t] AS size,
+        -- A capital starts the type of a scalar argument, such as `Int`, which lies in no memory.
+        [coalesce(if(x ~ '[A-Z].*|c10::Float4.*', NULL, _dtype_bytes(x)),
+            if(len(d[i]) = 0, 0, 'nan'::DOUBLE)) FOR x, i IN t] AS size,
         [regexp_matches(x, '(?i)float|half|^double') AND x <> 'Double' FOR x IN t] AS is_float,
         [try_cast('[' || trim(x, '[]') || ']' AS BIGINT[]) FOR x IN c] AS ints,
         -- The element size of a dtype argument, by its number in c10::ScalarType.

@@ -38,15 +38,8 @@ def capture(
     from tracewh.api.loading import ingest
     from tracewh.clients import profiler_service
 
-    options = profiler_service.Options(
-        duration_ms,
-        delay_ms,
-        attempts,
-        host_tracer_level,
-        device_tracer_level,
-        python_tracer_level,
-        use_proxy,
-    )
+    levels = host_tracer_level, device_tracer_level, python_tracer_level
+    options = profiler_service.Options(duration_ms, delay_ms, attempts, *levels, use_proxy)
     session, files, errors = profiler_service.capture(
         host_list(hosts), os.fspath(logdir), options, tpu, lambda line: log.warning("%s", line)
     )

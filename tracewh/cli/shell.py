@@ -4,13 +4,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 import click
 
 import tracewh
 from tracewh.cli.options import warehouse_option
-from tracewh.errors import TracewhError
 
 
 @click.command()
@@ -41,8 +39,7 @@ def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
 
 def _duckdb_program() -> list[str]:
     # Not from PATH, which may lack this environment, or lead to a DuckDB too old for the catalog.
-    package = find_spec("duckdb_cli")
-    if package is None or package.origin is None:
-        raise TracewhError("the DuckDB shell is not installed. Run `pip install duckdb-cli`.")
-    binary = os.path.join(os.path.dirname(package.origin), "duckdb")
+    import duckdb_cli
+
+    binary = os.path.join(os.path.dirname(duckdb_cli.__file__), "duckdb")
     return [binary] if os.access(binary, os.X_OK) else [sys.executable, "-m", "duckdb_cli"]

@@ -28,8 +28,11 @@ def views(name: str | None, dialect: str | None, format: str, warehouse: str) ->
     if dialect is not None:
         if format != "table":
             raise click.UsageError("--dialect prints SQL, so it takes no --format.")
-        _print_spark_script(warehouse, name)
-        return
+        from tracewh.integrations.spark.script import script
+        from tracewh.query.library import Library
+
+        root = tracewh.open(warehouse).path
+        return print_lines([script(str(root), Library(root), name)])
 
     from tracewh.output.terminal import reference
     from tracewh.query.views import describe_views
@@ -46,14 +49,6 @@ def views(name: str | None, dialect: str | None, format: str, warehouse: str) ->
     else:
         print_lines(reference.overview_lines(table, prose_width()))
         print_lines(["`tracewh views NAME` gives the meaning of each column."])
-
-
-def _print_spark_script(warehouse: str, name: str | None) -> None:
-    from tracewh.integrations.spark.script import script
-    from tracewh.query.library import Library
-
-    root = tracewh.open(warehouse).path
-    print_lines([script(str(root), Library(root), name)])
 
 
 def _only(table: "pa.Table", name: str) -> "pa.Table":

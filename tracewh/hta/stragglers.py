@@ -25,9 +25,7 @@ def latest_starters(starts: pd.DataFrame, num_candidates: int, visualize: bool) 
     """Count the steps in which a rank is among the last to start, for the ranks with the most."""
     if visualize:
         rows, unit = starts.astype({"iteration": str}), "start after the first rank (µs)"
-        plots.bars(
-            rows, "rank", "ts", rows["name"].iloc[0], unit, color="iteration", barmode="group"
-        )
+        plots.bars(rows, "rank", "ts", rows.name.iloc[0], unit, color="iteration", barmode="group")
     last = starts.sort_values("ts", ascending=False).groupby("iteration").head(num_candidates)
     votes = last.groupby("rank")["ts"].agg(["count", "sum"])
     return votes.nlargest(num_candidates, ["count", "sum"])["count"].sort_index()

@@ -44,16 +44,13 @@ class Session:
         """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
         self._events_where = events_where
-        self._database = connect()
-        store_of(root).attach(self._database)
+        self.database = connect()
+        store_of(root).attach(self.database)
         self._kept: dict[str, tuple[object, pa.Table]] = {}
 
     @property
     def store(self) -> Store:
         return store_of(self.root)
-
-    def limit_threads(self, threads: int) -> None:
-        self._database.execute(f"SET threads = {threads:d}")
 
     def query(
         self,
@@ -72,7 +69,7 @@ class Session:
         snapshot = self.store.snapshot(run, rank)
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
-            with self._database.cursor() as cursor:
+            with self.database.cursor() as cursor:
                 try:
                     self._create_views(cursor, snapshot, *needed, library, uses.describes)
                     for name, table in (inputs or {}).items():
@@ -120,7 +117,7 @@ class Session:
                     raise TracewhError("The run was replaced or dropped meanwhile.") from error
                 raise _failure(cursor, error, library, uses) from error
 
-        with self._database.cursor() as cursor:
+        with self.database.cursor() as cursor:
             for view, paths in (stand_ins or {}).items():
                 select = tables.over_parts(tables.listed(paths))
                 cursor.execute(tables.lazy_view(view, select, temporary=True))

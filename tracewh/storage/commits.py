@@ -139,10 +139,6 @@ class Store(ABC):
         found = {key: stat(key.data_file("events", id_)) for key, id_ in snapshot.items()}
         return {key: file.size for key, file in found.items() if file.stamp}
 
-    def stamps(self, folder: str) -> Callable[[str], str]:
-        stat = self.stats(folder)
-        return lambda name: stat(name).stamp
-
     def has_files(self, run: str) -> bool:
         """Whether anything of the run is left in the tables, committed or not."""
         folder = layout.run_folder(run)

@@ -60,17 +60,14 @@ def check_run_name(run: str) -> None:
 def resolve(path: Place) -> Root:
     if scheme := re.match(r"(?!s3:)\w+://", str(path), re.IGNORECASE):
         raise TracewhError(f"A warehouse is a folder or at s3://, and cannot be at {scheme[0]}.")
-    root = path if isinstance(path, S3Path) else address.parse(path) or _absolute(path)
+    root = path if isinstance(path, S3Path) else address.parse(path) or Path(path)
+    root = root.expanduser().resolve() if isinstance(root, Path) else root
     if not str(root).isprintable() or "\\" in str(root):
         raise TracewhError(
             f"DuckDB cannot read from {str(root)!r}. "
             "Choose a warehouse path without backslashes or unprintable characters."
         )
     return root
-
-
-def _absolute(path: StrPath) -> Path:
-    return Path(path).expanduser().resolve()
 
 
 def cache_folder() -> Path:

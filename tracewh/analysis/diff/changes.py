@@ -26,23 +26,12 @@ STANDS_OUT = 1.5
 _WHOLE_TRACE = "SELECT rank, 0 AS step, 1 AS repeats, NULL::BIGINT AS ns FROM ranks"
 
 SCHEMA = pa.schema(
-    {
-        "kind": pa.string(),
-        "name": pa.string(),
-        "before_ns": pa.int64(),
-        "after_ns": pa.int64(),
-        "delta_ns": pa.int64(),
-        "significant": pa.bool_(),
-        "change": pa.string(),
-        "side": pa.string(),
-        "is_wait": pa.bool_(),
-        "worst_rank": pa.int32(),
-        "worst_delta_ns": pa.int64(),
-        "before_calls": pa.float64(),
-        "after_calls": pa.float64(),
-        "before_steps": pa.int64(),
-        "after_steps": pa.int64(),
-    }
+    dict.fromkeys(("kind", "name"), pa.string())
+    | dict.fromkeys(("before_ns", "after_ns", "delta_ns"), pa.int64())
+    | {"significant": pa.bool_(), "change": pa.string(), "side": pa.string(), "is_wait": pa.bool_()}
+    | {"worst_rank": pa.int32(), "worst_delta_ns": pa.int64()}
+    | dict.fromkeys(("before_calls", "after_calls"), pa.float64())
+    | dict.fromkeys(("before_steps", "after_steps"), pa.int64())
 )
 
 

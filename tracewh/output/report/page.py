@@ -7,11 +7,10 @@ import json
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from tracewh.errors import TracewhError
 from tracewh.output.report.section import Section
 
 MAX_TEXT_BYTES = 600
@@ -26,7 +25,8 @@ def page(name: str, facts: Sequence[tuple[str, str]], sections: Sequence[Section
     content = {"run": name, "facts": facts, "sections": [each.content() for each in sections]}
     # Packed, the figures are a fifth of the size, and no name can end the element around them.
     packed = gzip.compress(json.dumps(_plain(content), separators=(",", ":")).encode(), 6, mtime=0)
-    scripts = [_plotly(), *(_HERE / f"{each}.js" for each in ("text", "charts", "report"))]
+    plotly = files("plotly") / "package_data" / "plotly.min.js"
+    scripts = [plotly, *(_HERE / f"{each}.js" for each in ("text", "charts", "report"))]
     parts = [
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
@@ -39,14 +39,6 @@ def page(name: str, facts: Sequence[tuple[str, str]], sections: Sequence[Section
         "</body></html>\n",
     ]
     return "\n".join(parts).encode(errors="replace")
-
-
-def _plotly() -> Path:
-    # Only its bundle is needed, and importing it is slow.
-    spec = find_spec("plotly")
-    if spec is None or spec.origin is None:
-        raise TracewhError("The report needs plotly. Install it with `pip install plotly`.")
-    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
 
 
 def _plain(value: Any) -> Any:

@@ -32,7 +32,7 @@ class Analysis:
 
     def __init__(self, root: Root, view: str) -> None:
         self._folder, self._record = _folder(view), f"{FOLDER}/{_RECORDS}/{_quoted(view)}"
-        self._stamp = store_of(root).stamps(self._folder)
+        self._stat = store_of(root).stats(self._folder)
         try:
             self._parts: dict[str, list[str]] = dict(json.loads((root / self._record).read_bytes()))
         except (OSError, ValueError, TypeError):
@@ -49,7 +49,7 @@ class Analysis:
     def holds(self, part: str, source: Source) -> bool:
         """Whether the part was made from this, and its file has not gone or changed since."""
         # The record first, which in a store saves a listing.
-        return self.recorded(part) == source and self._parts[part][2] == self._stamp(_file(part))
+        return self.recorded(part) == source and self._parts[part][2] == self._stat(_file(part))[1]
 
     def publish(self, writer: Writer, parts: Mapping[str, tuple[Root, Source]]) -> None:
         stamps = writer.publish({f"{self._folder}/{_file(p)}": parts[p][0] for p in parts})

@@ -40,7 +40,7 @@ def compute(task: Task, threads: int | None = None) -> Result:
     """Do one task. It changes nothing outside `staging`, so it can run anywhere, and twice."""
     library, session, result = Library(task.root), Session(task.root), Result({}, {})
     if threads:
-        session.limit_threads(threads)
+        session.database.execute(f"SET threads = {threads:d}")
     stand_ins = {
         name.removeprefix(PARTIAL): analyses.paths(task.root, name, task.snapshot)
         for name in task.partials
