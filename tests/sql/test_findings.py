@@ -13,7 +13,7 @@ from tests.traces import (
     step,
     value,
 )
-from tracewh.analysis.diagnosis.findings import top_findings
+from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.query.run import find_run
 from tracewh.query.session import Session
 
@@ -25,7 +25,7 @@ def found(db):
 
 
 def top(db, limit=None):
-    return top_findings(find_run(Session(db.path)), limit)
+    return Diagnosis(find_run(Session(db.path)), limit).findings
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
+from weakref import WeakSet
 
 import duckdb
 
@@ -19,9 +20,11 @@ Node = dict[str, Any]
 ROW_MAKERS = {"generate_series", "json_each", "json_tree", "range", "repeat", "unnest"}
 _QUERIES = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE")
 ONLY_DEFINITIONS = "it may hold only CREATE VIEW and CREATE MACRO, or one bare SELECT"
-_SERIALIZE = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
+_SERIALIZE = "SELECT system.json_serialize_sql(?, skip_null := true, skip_empty := true)"
 # Pasted text has these. The parser takes them for spaces, and the tokenizer for letters.
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
+# Any of them can parse, and opening one more would take longer than the parsing does.
+open_databases = WeakSet[duckdb.DuckDBPyConnection]()
 
 
 class Unparsable(TracewhError):
@@ -154,7 +157,7 @@ def _texts(node: Node, parameters: Set[str]) -> Iterator[str]:
 
 def _tree(query: str) -> Node:
     try:
-        with _parser().cursor() as cursor:
+        with (next(iter(open_databases), None) or _own_database()).cursor() as cursor:
             parsed = json.loads(cursor.execute(_SERIALIZE, [query]).fetchall()[0][0])
     except (duckdb.Error, RecursionError) as error:
         raise Unparsable(str(error)) from error
@@ -166,5 +169,5 @@ def _tree(query: str) -> Node:
 
 
 @cache
-def _parser() -> duckdb.DuckDBPyConnection:
+def _own_database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1, "enable_external_access": False})

@@ -13,7 +13,7 @@ from tracewh.errors import StoreError, TracewhError
 from tracewh.query import messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
-from tracewh.query.parsing import Unparsable, Uses, guess_uses, uses_of
+from tracewh.query.parsing import Unparsable, Uses, guess_uses, open_databases, uses_of
 from tracewh.storage import layout
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store, store_of
@@ -44,7 +44,8 @@ class Session:
         """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
         self._events_where = events_where
-        self.database = connect()
+        open_databases.add(database := connect())
+        self.database = database
         store_of(root).attach(self.database)
         self._kept: dict[str, tuple[object, pa.Table]] = {}
 

@@ -3,14 +3,8 @@
 from dataclasses import dataclass
 
 from tracewh.analysis.graph.path import SolvedPath
-from tracewh.analysis.graph.search import solve
 from tracewh.errors import TracewhError
-from tracewh.query.run import Row, Run
-from tracewh.query.texts import query_text
-
-# Past these, a replay across all ranks would hold up the answer.
-MAX_REPLAYED_RANKS = 16
-MAX_REPLAYED_ENTRIES = 400_000
+from tracewh.query.run import Row
 
 
 @dataclass
@@ -27,9 +21,7 @@ class Finding:
     gain_ns: int | None = None
 
 
-def top_findings(run: Run, limit: int | None = None) -> list[Finding]:
-    rows = run.rows(query_text("diagnosis/findings"))[:limit]
-    path = _path_across_ranks(run) if any(row["pattern"] for row in rows) else None
+def with_gains(rows: list[Row], path: SolvedPath | None) -> list[Finding]:
     findings = []
     for row in rows:
         fields = ("finding", "rank", "ranks", "cost_ns", "pct", "evidence", "advice")
@@ -37,19 +29,6 @@ def top_findings(run: Run, limit: int | None = None) -> list[Finding]:
         if path and row["pattern"] and (gain_ns := _gain(path, row)) is not None:
             finding.what_if, finding.gain_ns = row["what_if"], gain_ns
     return findings
-
-
-def _path_across_ranks(run: Run) -> SolvedPath | None:
-    """Return that of the typical step. One rank's gain alone would ignore that others wait."""
-    step = run.typical_step
-    annotation = step.annotation if step and step.is_on_all_ranks else None
-    entries = run.facts["entries"] / (run.facts["steps"] if annotation else 1)
-    if len(run.ranks) > MAX_REPLAYED_RANKS or entries > MAX_REPLAYED_ENTRIES:
-        return None
-    try:
-        return SolvedPath(solve(run, annotation))
-    except TracewhError:
-        return None
 
 
 def _gain(path: SolvedPath, row: Row) -> int | None:

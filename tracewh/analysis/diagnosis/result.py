@@ -1,14 +1,18 @@
 """All that tracewh concludes about a run. Each part is worked out when first asked for."""
 
+from contextlib import suppress
 from functools import cached_property
 
-from tracewh.analysis.diagnosis.findings import Finding, top_findings
+from tracewh.analysis.diagnosis.findings import Finding, with_gains
 from tracewh.analysis.graph.path import SolvedPath
 from tracewh.analysis.graph.search import solve
 from tracewh.errors import TracewhError
 from tracewh.query.run import Row, Run
 from tracewh.query.texts import query_text
 
+# Past these, a replay across all ranks would hold up the answer.
+MAX_REPLAYED_RANKS = 16
+MAX_REPLAYED_ENTRIES = 400_000
 # The graph of a longer window would hold up the answer.
 MAX_PATH_ENTRIES = 250_000
 # With no steps, the path of the rank in detail is that of its whole trace.
@@ -18,13 +22,31 @@ MAX_DETAIL_ENTRIES = 3_000_000
 class Diagnosis:
     def __init__(self, run: Run, most_findings: int | None = None) -> None:
         self.run, self._most_findings = run, most_findings
+        self._paths: dict[tuple[int | None, str | None], SolvedPath | None] = {}
 
     def _ask(self, name: str, **params: object) -> list[Row]:
         return self.run.rows(query_text(f"diagnosis/{name}"), params or None)
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return top_findings(self.run, self._most_findings)
+        rows = self._ask("findings")[: self._most_findings]
+        return with_gains(rows, self._path_of_all() if any(r["pattern"] for r in rows) else None)
+
+    def _path(self, rank: int | None, annotation: str | None) -> SolvedPath | None:
+        if (key := (rank, annotation)) not in self._paths:
+            self._paths[key] = None
+            with suppress(TracewhError):
+                run = self.run if rank is None else self.run.of_rank(rank)
+                self._paths[key] = SolvedPath(solve(run, annotation))
+        return self._paths[key]
+
+    def _path_of_all(self) -> SolvedPath | None:
+        """Return that of the typical step. One rank's gain alone would ignore that others wait."""
+        run, step = self.run, self.run.typical_step
+        annotation = step.annotation if step and step.is_on_all_ranks else None
+        entries = run.facts["entries"] / (run.facts["steps"] if annotation else 1)
+        is_quick = len(run.ranks) <= MAX_REPLAYED_RANKS and entries <= MAX_REPLAYED_ENTRIES
+        return self._path(run.only_rank, annotation) if is_quick else None
 
     @cached_property
     def typical_window(self) -> tuple[int, str | None]:
@@ -35,14 +57,10 @@ class Diagnosis:
     @cached_property
     def typical_path(self) -> SolvedPath | None:
         """None if the window is too long to be quick, or holds only metadata."""
-        run, (rank, annotation) = self.run, self.typical_window
+        run = self.run
         windows = max(run.typical_step.marks if run.typical_step else 0, len(run.ranks))
-        if run.facts["entries"] / windows > MAX_PATH_ENTRIES:
-            return None
-        try:
-            return SolvedPath(solve(run.of_rank(rank), annotation))
-        except TracewhError:
-            return None
+        is_quick = run.facts["entries"] / windows <= MAX_PATH_ENTRIES
+        return self._path(*self.typical_window) if is_quick else None
 
     @cached_property
     def detail(self) -> tuple[Run, str]:
