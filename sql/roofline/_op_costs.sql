@@ -15,7 +15,7 @@ sized AS (
         *,
         [list_product(x || [1]) FOR x IN d] AS n,
         -- A capital starts the type of a scalar argument, such as `Int`, which lies in no memory.
-        [coalesce(if(x ~ '[A-Z].*|c10::Float4.*', NULL, _dtype_bytes(x)),
+        [coalesce(if(regexp_matches(x, '^([A-Z]|c10::Float4)'), NULL, _dtype_bytes(x)),
             if(len(d[i]) = 0, 0, 'nan'::DOUBLE)) FOR x, i IN t] AS size,
         [regexp_matches(x, '(?i)float|half|^double') AND x <> 'Double' FOR x IN t] AS is_float,
         [try_cast('[' || trim(x, '[]') || ']' AS BIGINT[]) FOR x IN c] AS ints,
