@@ -15,6 +15,8 @@ from tracewh.cli import cli
 from tracewh.output.terminal import reference
 from tracewh.output.terminal.tables import table_lines
 
+pytestmark = pytest.mark.slow
+
 DOCS = sorted(ROOT.glob("docs/**/*.md"))
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *DOCS]
 

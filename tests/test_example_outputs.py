@@ -7,6 +7,8 @@ import pytest
 from tests import snapshots
 from tests.cli_support import output
 
+pytestmark = pytest.mark.slow
+
 RUNS = ["balanced", "ddp_straggler", "slow_kernel_skewed", "transformer"]
 
 

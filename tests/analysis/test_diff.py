@@ -7,6 +7,8 @@ from tests.cli_support import cli, error
 from tests.traces import call, frame, kernel, op, step, write_trace
 from tracewh.errors import TracewhError
 
+pytestmark = pytest.mark.slow
+
 
 def trace(steps, length=10_000):
     """Each step is a mapping from op names to durations."""

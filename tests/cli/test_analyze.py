@@ -7,6 +7,8 @@ import pytest
 from tests.cli_support import cli, error, output, run, squeezed
 from tests.traces import call, kernel, op, step, write_trace
 
+pytestmark = pytest.mark.slow
+
 
 def assert_one_screen(text, width=100):
     prose = [line for line in text.splitlines() if "tracewh " not in line]

@@ -16,6 +16,8 @@ from tests.cli_support import BIN, cli, environment, error, output, rows, run
 from tests.folders import ROOT
 from tests.traces import frame, kernel, op, write_trace
 
+pytestmark = pytest.mark.slow
+
 COUNT_STEPS = "SELECT count(*) AS n FROM steps WHERE run = 'balanced';"
 
 

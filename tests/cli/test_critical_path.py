@@ -11,6 +11,8 @@ from tests.cli_support import cli, error, output, rows, run, squeezed
 from tests.folders import ROOT
 from tests.traces import call, kernel, op, step, write_trace
 
+pytestmark = pytest.mark.slow
+
 STEP = ("--annotation", "ProfilerStep")
 
 

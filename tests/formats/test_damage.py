@@ -65,6 +65,7 @@ def test_damaged_arg(written, meant):
     assert not header.truncated
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("written", "meant"), DAMAGE + ONLY_IN_ARGS)
 def test_damaged_header_or_tail(written, meant):
     note = b'"note": ' + written
@@ -86,6 +87,7 @@ def test_header_value_past_repair_hides_nothing_vital():
         assert "left out" in header.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("written", "meant"), DAMAGE)
 def test_damage_across_a_chunks_edge(written, meant):
     before = b'"padding": "%b"' % (b"." * 512)
@@ -97,6 +99,7 @@ def test_damage_across_a_chunks_edge(written, meant):
         assert ([row["name"] for row in rows], values(rows)) == ([meant, "op"], [1, meant])
 
 
+@pytest.mark.slow
 def test_many_damaged_entries():
     damage = (DAMAGE + ONLY_IN_ARGS) * 100
     rows, _ = read(trace(*(entry(b'"a "b""', written) for written, _ in damage)), 20_000)
@@ -185,17 +188,20 @@ def test_nesting_limit(name):
                 read(data)
 
 
+@pytest.mark.slow
 def test_entry_size_limit():
     with pytest.raises(BadTrace, match="larger than 64 MiB"):
         read(gzip.compress(trace(entry(b'"%b"' % (b"x" * (65 << 20))), entry()), 1), 16 << 20)
 
 
+@pytest.mark.slow
 def test_large_valid_entry_is_not_split_at_inner_objects():
     inner = b"[%b]" % b",".join([b'{"name": 1}'] * 120_000)
     rows, header = read(trace(entry(arg=inner), entry()), 1_200_000)
     assert (len(values(rows)[0]), len(rows), header.repaired) == (120_000, 2, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gap", range(5))
 def test_blanks_between_entries_are_not_held(gap):
     pieces = [b"", b'{"traceEvents": [', b'{"ph": "M"}', b"," + entry(), b"]", b", %b}" % VITAL]

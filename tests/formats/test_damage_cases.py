@@ -21,6 +21,7 @@ AS_THE_DEFAULT_WRITER_HAS_THEM = [
 ]  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in EXPECTED if name not in REFUSED])
 def test_case_loads(name, tmp_path):
     case = EXPECTED[name]
@@ -75,6 +76,7 @@ ODD_VALUES = [
 ]  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["ph", "cat", "name", "pid", "tid", "ts", "dur", "id", "args"])
 def test_a_value_of_any_type_loads(key, tmp_path):
     entries = [*ODD_VALUES, '{"ph": "X", "ph": "i", "ts": 1, "ts": 2, "args": {"a": 1, "a": 2}}']

@@ -5,12 +5,15 @@ import json
 from decimal import Decimal
 from unittest import mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.cases import CASES, read
 from tracewh.errors import TracewhError
 from tracewh.formats.chrome import chunks
+
+pytestmark = pytest.mark.slow
 
 TOKENS = [*'"\\{}[],: \né🔥', '},{"ph":', '"traceEvents":[', "inf", "}]", "\\u", "1", "a"]
 TEXT = st.lists(st.sampled_from(TOKENS), max_size=5).map("".join)

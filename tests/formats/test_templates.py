@@ -61,6 +61,7 @@ def chunks(draw):
     return ("[" + draw(st.sampled_from([",", ",\n  "])).join(texts * 2) + "]").encode()
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(chunks(), st.booleans(), st.integers(1, 1500))
 def test_any_numbers_give_the_same_rows(text, skip_debug, piece_bytes):

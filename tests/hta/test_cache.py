@@ -9,6 +9,8 @@ pytest.importorskip("pandas", reason="needs the hta extra")
 
 from tracewh.hta import TraceAnalysis
 
+pytestmark = pytest.mark.slow
+
 TWO_STEPS = [
     call(50, 1, 1),
     kernel("before_the_steps", 210, 1, 1),

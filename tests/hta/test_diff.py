@@ -6,6 +6,8 @@ from tests.traces import call, frame, kernel, op, step, write_trace
 from tracewh.errors import TracewhError
 from tracewh.hta.trace_diff import DeviceType, LabeledTrace, TraceDiff
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def pair(tmp_path):

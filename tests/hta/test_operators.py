@@ -8,6 +8,8 @@ from tests.traces import annotation, call, kernel, memcpy, op, span, step, write
 from tracewh.errors import TracewhError
 from tracewh.hta import TraceAnalysis
 
+pytestmark = pytest.mark.slow
+
 
 def load(folder, *ranks):
     files = {n: write_trace(folder / f"rank{n}.json", entries) for n, entries in enumerate(ranks)}
@@ -81,7 +83,9 @@ def test_straggler_starts_last_whatever_the_prefix(tmp_path, monkeypatch):
             yield kernel("ncclDevKernel_AllReduce", at + 10 + late, 305 - late, n + 1)
 
     shown = []
-    monkeypatch.setattr("plotly.graph_objects.Figure.show", lambda figure: shown.append(figure))
+    monkeypatch.setattr(
+        "plotly.graph_objects.Figure.show", lambda figure, **_: shown.append(figure)
+    )
     analyzer = load(tmp_path, rank(0), rank(300), rank(20))
     assert analyzer.get_potential_stragglers(num_candidates=1, visualize=True) == [1]
     assert len(shown) == 1

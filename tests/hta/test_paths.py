@@ -16,6 +16,8 @@ from tracewh.errors import TracewhError
 from tracewh.hta import TraceAnalysis
 from tracewh.hta.analyzers.critical_path_analysis import CPEdgeType, restore_cpgraph
 
+pytestmark = pytest.mark.slow
+
 FORWARD = "[param|pytorch.model.alex_net|0|0|0|measure|forward]"
 
 

@@ -276,6 +276,7 @@ def test_ray_is_guarded_while_it_starts_and_then_left_as_it_was(unstartable_ray)
     assert state() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "change", "problem"),
     [

@@ -1,6 +1,7 @@
 """Parents, depths and self times, as ingest works them out."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,6 +9,8 @@ import tracewh
 from tests.traces import value
 from tracewh.loading import call_trees, nesting
 from tracewh.loading.nesting import Forest
+
+pytestmark = pytest.mark.slow
 
 
 @given(st.lists(st.tuples(st.integers(0, 25), st.integers(0, 14)), max_size=30))

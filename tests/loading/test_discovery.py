@@ -86,6 +86,7 @@ def test_every_packing_has_a_case_here():
     assert {packing_of(data) for data in samples} == {*PACKINGS, None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", READ)
 def test_a_trace_with_no_suffix_loads(ingest, kind):
     assert sorted(ingest({"second": READ[kind]})) == [(0, "first"), (1, "found")]
@@ -128,6 +129,7 @@ def test_a_folder_of_archives_says_why_it_has_no_trace(tmp_path):
         tracewh.ingest(tmp_path / "a", tmp_path / "wh")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["gz", "zst", "lz4", "bz2", "xz", "lzma"])
 def test_a_run_is_named_without_the_suffixes(tmp_path, suffix):
     (path := tmp_path / f"before.pt.trace.json.{suffix}").write_bytes(READ[suffix])

@@ -40,6 +40,7 @@ def test_held_content_is_skipped_however_it_is_packed(ingest, trace):
     assert commits(ingest()) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_the_whole_file_takes_the_place_of_a_cut_one(ingest, trace, pack):
     whole = pack(trace.read_bytes())
@@ -77,6 +78,7 @@ def test_skipped_debug_data_is_added_later_and_then_kept(ingest, trace):
     assert rows(ingest(skip_debug=True), state) == [(False, 1)]
 
 
+@pytest.mark.slow
 def test_a_newer_reader_reads_again_unless_that_would_lose_frames(ingest, trace, monkeypatch):
     before = commits(ingest())
     monkeypatch.setattr(file_info, "READER_VERSION", READER_VERSION + 1)

@@ -38,6 +38,7 @@ def test_the_cycles_of_a_real_tensorboard_handler_are_runs_in_time_order(caplog)
     assert "went to run tensorboard_repeat.2" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("states_rank", [True, False])
 @pytest.mark.parametrize("at_once", [True, False])
 def test_the_cycles_of_several_workers_stay_together(states_rank, at_once):
@@ -53,6 +54,7 @@ def test_the_cycles_of_several_workers_stay_together(states_rank, at_once):
     assert ingest("log") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at_once", [True, False])
 def test_a_job_started_again_numbers_its_workers_from_zero(at_once):
     expected = {}
@@ -85,6 +87,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_layout_is_understood_and_stays_put(layout):
     for name in LAYOUTS[layout].values():
@@ -119,6 +122,7 @@ def test_a_second_folder_of_one_name_gets_its_parents_in_front():
     assert ingest("b/traces") == ingest("b", "a") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ingests", "rank"),
     [

@@ -17,6 +17,8 @@ from tracewh.cli.report import report
 from tracewh.errors import TracewhError
 from tracewh.output.report import timeline
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<a href="#x">link</a><b>bold</b></script>&amp;'
 
 

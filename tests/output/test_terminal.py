@@ -95,6 +95,7 @@ def test_a_query_plan_keeps_its_lines():
     assert not any("\\n" in line for line in lines)
 
 
+@pytest.mark.slow
 @given(
     numbers=st.lists(st.integers(-(2**63), 2**63), max_size=12),
     texts=st.lists(st.text(max_size=200), min_size=1, max_size=4),

@@ -43,6 +43,7 @@ def test_the_tags_in_use_are_those_that_the_docs_explain():
     assert all(f"`@{tag}" in page for tag in tags)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sql",
     [

@@ -14,6 +14,8 @@ from tracewh.query.session import Session
 from tracewh.storage.schema import DATA_TABLES
 from tracewh.storage.store import store_of
 
+pytestmark = pytest.mark.slow
+
 
 def read(db, view):
     folder = db.path / "analyses" / view

@@ -42,6 +42,7 @@ def test_own_views_add_and_replace(own):
     assert (last["description"], last["column"]) == ("Time lost.", "exposed_communication_ns")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "query", "expected"),
     [
@@ -85,6 +86,7 @@ def test_a_view_may_read_a_local_file(own, tmp_path):
     assert rows(db, "FROM teams") == [("math",)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", ["CREATE VIEW x AS y", "a -- b", "/* c */", "a;\n   b", " AS NOT MATERIALIZED ", "it's"]
 )
@@ -102,6 +104,7 @@ def test_the_suffix_may_be_in_capitals(own):
     assert rows(own(**{"Mine.SQL": "SELECT step FROM steps"}), "FROM mine") == [(3,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sql",
     [
@@ -157,6 +160,7 @@ def test_what_does_more_than_read_is_refused_by_file_name(own, tmp_path, caplog,
     assert rows(db, BUILT_IN) == in_shell(db, BUILT_IN) == [("gemm", "compute")]
 
 
+@pytest.mark.slow
 def test_listing_runs_none_of_the_warehouses_queries(own, tmp_path):
     # Whoever opened the pipe would wait for ever.
     os.mkfifo(tmp_path / "pipe.csv")
@@ -188,6 +192,7 @@ def test_no_view_can_make_tracewh_install_an_extension(own):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["calls", "marks", "roots", "matched", "links", "name", "count"])
 @pytest.mark.parametrize("sql", ["FROM kernel_breakdown", "FROM nowhere", "INSTALL x"])
 def test_a_view_named_like_a_column_or_a_cte_touches_no_other(own, name, sql):

@@ -14,6 +14,7 @@ JOB = [step(3, 10, 100), op("mm", 15, 10), call(20, 2, 1), kernel("gemm", 30, 40
 QUERY = "SELECT run, rank, step, name, dur_ns FROM gpu_events"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["step=500", "run=x/rank=9", "it's [a] *?", "größe 模型 %41"])
 @pytest.mark.parametrize("run", ["2026", "a/b=c 100%", "NULL", "../é'"])
 def test_no_name_confuses_the_partitions(tmp_path, folder, run):
@@ -81,6 +82,7 @@ def test_a_newer_format_is_refused_by_name(warehouse):
         tracewh.open(db.path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ask", "message"),
     [

@@ -1,5 +1,9 @@
+import pytest
+
 import tracewh
 from tests.traces import call, kernel, op, rows
+
+pytestmark = pytest.mark.slow
 
 CAUSES = {
     "cudaDeviceSynchronize": "device",

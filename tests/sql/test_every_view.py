@@ -10,6 +10,8 @@ import tracewh
 from tests.traces import call, kernel, op, rows, step, write_trace
 from tracewh.query.library import Library
 
+pytestmark = pytest.mark.slow
+
 LIBRARY = Library()
 ENTRIES = [entry for entry in Library().describe() if entry.kind != "macro"]
 PARTITIONED = [entry.name for entry in ENTRIES if entry.columns[0].name == "run"]

@@ -17,6 +17,8 @@ from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.query.run import find_run
 from tracewh.query.session import Session
 
+pytestmark = pytest.mark.slow
+
 FORWARD = {"Sequence number": 3, "Fwd thread id": 0}
 
 

@@ -6,6 +6,8 @@ from tests.traces import call, frame, kernel, op, rows, step, write_trace
 from tracewh.query.library import Library
 from tracewh.query.requirements import NEEDS
 
+pytestmark = pytest.mark.slow
+
 SHAPED = op("mm", 15, 10, **{"Input Dims": [[2, 2]]})
 HEALTHY = [step(1, 10, 100), SHAPED, call(20, 2, 1), kernel("gemm", 30, 10, 1)]
 

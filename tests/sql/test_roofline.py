@@ -115,6 +115,7 @@ def costs(tmp_path_factory):
     return {row[0]: row[1:] for row in rows(db, "SELECT rank, flops, bytes FROM op_roofline")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", range(len(CASES)), ids=[case[0][0] for case in CASES])
 def test_a_formula_by_hand(costs, case):
     assert costs[case] == CASES[case][1:]

@@ -6,11 +6,14 @@ import sys
 from pathlib import Path
 
 import duckdb
+import pytest
 
 import tracewh
 from tests.traces import op, rows, value, write_trace
 from tracewh.query import session
 from tracewh.storage.store import store_of
+
+pytestmark = pytest.mark.slow
 
 WHOLE = """
     SELECT run, rank, entries, count(name) FROM ranks FULL JOIN events USING (run, rank)

@@ -11,6 +11,8 @@ import pytest
 import tracewh
 from tests.traces import frame, op, rows, write_trace
 
+pytestmark = pytest.mark.slow
+
 CONTENT = """
     SELECT run, rank, entries, list(name ORDER BY name) FROM ranks FULL JOIN (
         SELECT run, rank, name FROM events UNION ALL SELECT run, rank, name FROM frames

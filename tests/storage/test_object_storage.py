@@ -298,6 +298,7 @@ def test_a_wrong_address_is_one_line(s3, stored, tmp_path):
             attempt()
 
 
+@pytest.mark.slow
 def test_only_a_store_needs_the_extra(tmp_path):
     trace(tmp_path / "t.json")
     script = """

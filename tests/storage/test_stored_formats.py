@@ -7,10 +7,13 @@ import shutil
 from pathlib import Path
 
 import duckdb
+import pytest
 
 import tracewh
 from tests.traces import rows, value
 from tracewh.query.library import Library
+
+pytestmark = pytest.mark.slow
 
 FORMATS = Path(__file__).with_name("formats")
 DEVICE_TIME = "SELECT run, rank, sum(total_ns) FROM kernel_breakdown GROUP BY ALL ORDER BY ALL"

@@ -47,6 +47,7 @@ def tangled_traces(draw):
     return entries
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(tangled_traces(), st.sampled_from([None, "ProfilerStep"]))
 def test_invariants_hold_on_any_trace(tmp_path_factory, entries, window):
@@ -190,6 +191,7 @@ def test_other_files_are_not_loaded_as_paths(tmp_path, content):
         tracewh.load_critical_path(tmp_path / "path")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ask", "message"),
     [

@@ -10,6 +10,8 @@ from tests.critical_paths import WHAT_IF, assert_tiles, time_in
 from tests.folders import SHARED
 from tests.traces import rows
 
+pytestmark = pytest.mark.slow
+
 ANSWERS = json.loads((WHAT_IF / "expected.json").read_text())
 TRACES = SHARED / "traces"
 SOURCES = [*TRACES.glob("public/*/*.json.gz"), *TRACES.glob("recorded/*/*.json.gz")]

@@ -27,6 +27,7 @@ def own_library(folder, **files):
     return Library(folder)
 
 
+@pytest.mark.slow
 @needs_sqlglot
 def test_each_view_is_defined_or_named_here_and_in_the_docs():
     library = Library()

@@ -52,6 +52,7 @@ def test_an_unknown_step_lists_those_that_exist(warehouse, tmp_path):
         exported(warehouse(TRACE), tmp_path, steps=[3, 4, 5])
 
 
+@pytest.mark.slow
 def test_a_rank_named_only_by_its_file_comes_back_the_same(warehouse, tmp_path):
     db = warehouse(TRACE, TRACE)
     exported(db, tmp_path, ranks=[1], counters=True)
@@ -76,6 +77,7 @@ def test_merged_ranks_are_on_aligned_clocks(reference, tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("steps", "code"), [("1:2", 0), ("2:1", 2), ("x", 2), ("1:9999999", 2)])
 def test_the_command_reads_ranges(warehouse, tmp_path, steps, code):
     words = ["-o", f"{tmp_path}/t.json", "--step", steps, "-w", str(warehouse(TRACE).path)]

@@ -87,6 +87,7 @@ def test_the_whole_trace_gains_only_marks(overlay):
     assert entries == TRACE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("only_critical", [True, False])
 def test_a_prediction_has_only_the_graph_at_its_own_times(overlay, only_critical):
     graph = [(0, 0, 100, 60, False), GRAPH[1], (0, 2, 125, 35, True), GRAPH[3]]
@@ -96,6 +97,7 @@ def test_a_prediction_has_only_the_graph_at_its_own_times(overlay, only_critical
     assert [arrow["ts"] for arrow in arrows(entries)] == [119.999, 125]
 
 
+@pytest.mark.slow
 def test_an_arrow_crosses_ranks_on_the_aligned_clock(overlay):
     entries = overlay([*GRAPH, (1, 2, 125, 70, True)], [(0, 1, 120, 1, 2, 125)], (0, 5000))
     names = {e["pid"]: e["args"]["name"] for e in entries if e["name"] == "process_name"}

@@ -13,6 +13,8 @@ from tracewh.output.perfetto.trace_writer import RankPart, write_trace
 from tracewh.query.run import find_run
 from tracewh.query.session import Session
 
+pytestmark = pytest.mark.slow
+
 HALVES = [
     {"ph": "B", "cat": "cpu_op", "name": "halves", "pid": 10, "tid": 10, "ts": 20},
     {"ph": "E", "pid": 10, "tid": 10, "ts": 25},

@@ -8,6 +8,8 @@ import tracewh
 from tests.cli_support import cli, output
 from tests.traces import annotation, call, frame, kernel, op, rows, value, write_trace
 
+pytestmark = pytest.mark.slow
+
 CHECKPOINTS = ["checkpoint_reentrant", "checkpoint_nonreentrant", "checkpoint_two_threads"]
 ROOT = "autograd::engine::evaluate_function: "
 PAIRS = """

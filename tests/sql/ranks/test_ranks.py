@@ -7,6 +7,8 @@ import pytest
 from tests.critical_paths import assert_tiles, time_in
 from tests.traces import annotation, call, kernel, rows, step, value
 
+pytestmark = pytest.mark.slow
+
 CASES = [
     "balanced",
     "balanced_skewed",

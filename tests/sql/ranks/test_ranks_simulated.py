@@ -11,6 +11,8 @@ from benchmarks import simulate
 from benchmarks.simulate import BACKWARD_GEMM, GELU, GEMM, LOADER, Fault, Job, SlowLink
 from tests.cli_support import cli, output
 
+pytestmark = pytest.mark.slow
+
 
 def skews(ranks, seed, most_ns=20_000_000):
     draw = random.Random(seed)
