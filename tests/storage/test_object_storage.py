@@ -14,6 +14,7 @@ from tests.traces import op, rows, value, write_trace
 from tracewh.api.loading import ingest_files
 from tracewh.errors import TracewhError
 from tracewh.formats.trace import ReadOptions
+from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import discover
 from tracewh.loading.stage import stage
 from tracewh.query.materialize.update import materialize
@@ -232,7 +233,8 @@ def test_a_worker_can_stage_and_compute_for_a_driver(s3, traces):
     root = resolve(s3.place())
     store = store_of(root)
     with store.staging() as scratch, ThreadPoolExecutor(1) as workers:
-        staged = sent(stage(*sent((discover([traces])[0], scratch.outbox)), ReadOptions(workers)))
+        task = sent((discover([traces])[0], Choices(), scratch.outbox))
+        staged = sent(stage(*task, ReadOptions(workers)))
         with store.changing() as writer:
             writer.initialise(scratch)
             writer.commit({RankKey("job", 0): staged.ready("", scratch.folder)})

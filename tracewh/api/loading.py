@@ -23,14 +23,16 @@ def ingest(
     replace: bool = False,
     jobs: int | None = None,
     ray: bool | str = False,
+    steps: str | None = None,
 ) -> Warehouse:
     """Load trace files, folders or globs into a warehouse, creating it if need be, and open it.
 
     Warnings and notes go to the logger `tracewh`. If a file is refused, the others are still
     loaded before TracewhError is raised. With `ray`, True or an address, each file is a task on a
-    Ray cluster, and `jobs` is the cores of one task.
+    Ray cluster, and `jobs` is the cores of one task. `steps` is a regular expression for the names
+    of the host events that mark steps, where those that tracewh finds are not the ones you mean.
     """
-    options = {"skip_debug": bool(skip_debug), "replace": replace}
+    options = {"skip_debug": bool(skip_debug), "replace": replace, "steps": steps}
     outcomes = ingest_files(paths, warehouse, run, jobs, ray, **options)
     for outcome in outcomes:
         for message in (*outcome.warnings, *outcome.notes):

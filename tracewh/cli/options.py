@@ -62,6 +62,11 @@ table_options = layout_options("40 in a table, else all")
 
 # The keyword arguments of `ingest.load`, less the run.
 ingest_options = _together(
+    click.option(
+        "--steps",
+        metavar="REGEX",
+        help="Names of the host events that mark steps.  [default: found in the trace]",
+    ),
     click.option("--skip-debug", is_flag=True, help="Leave out Python frames and call stacks."),
     click.option("--replace", is_flag=True, help="Overwrite ranks that hold other content."),
     click.option(

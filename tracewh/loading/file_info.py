@@ -1,9 +1,10 @@
 """A row of `ranks`: what is known of one trace file."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import PurePath
 
 from tracewh.formats import READER_VERSION
+from tracewh.loading.choices import Choices
 from tracewh.query.library import Library
 from tracewh.query.session import Session
 from tracewh.storage.layout import RankKey, Root
@@ -29,6 +30,9 @@ class FileInfo:
     end_ns: int | None
     first_step: int | None
     last_step: int | None
+    step_pattern: str | None
+    counted_starts: list[int] | None
+    host: str | None
     warnings: list[str]
     origin: str = ""
 
@@ -36,11 +40,24 @@ class FileInfo:
     def path(self) -> PurePath:
         return PurePath(self.source)
 
-    def is_outdated(self, skip_debug: bool) -> bool:
-        """Whether ingesting the same content now would give more, and lose nothing."""
-        if self.skip_debug != skip_debug:
+    @property
+    def choices(self) -> Choices:
+        first_step = self.first_step if self.counted_starts else None
+        return Choices(self.skip_debug, self.step_pattern, first_step)
+
+    def is_outdated(self, asked: Choices) -> bool:
+        """Whether ingesting the same content now would give what is asked, or more at no loss."""
+        if asked.steps not in (None, self.step_pattern):
+            return True
+        if self.counted_starts and asked.first_step not in (None, self.first_step):
+            return True
+        if self.skip_debug != asked.skip_debug:
             return self.skip_debug
         return self.reader_version < READER_VERSION
+
+    def completing(self, asked: Choices) -> Choices:
+        """Return the choices for ingesting it again: what is not asked anew still holds."""
+        return replace(asked, steps=asked.steps or self.step_pattern)
 
 
 def stored_ranks(root: Root) -> dict[RankKey, FileInfo]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -12,6 +12,7 @@ from typing import Literal
 from tracewh.errors import BadTrace, NotATrace
 from tracewh.formats.trace import ReadOptions
 from tracewh.loading import file_names, runs
+from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Given, Source, discover, no_traces, printable
 from tracewh.loading.file_info import FileInfo, stored_ranks
 from tracewh.loading.placement import Placement, place
@@ -22,9 +23,9 @@ from tracewh.storage import commits, layout
 from tracewh.storage.layout import Root
 from tracewh.storage.store import Scratch, Writer, store_of
 
-# Given files, an outbox and `skip_debug`, it stages them on other machines, in any order.
+# Given files with their choices, and an outbox, it stages them on other machines, in any order.
 RemoteStager = Callable[
-    [Sequence[Source], Root, bool], Generator[tuple[Source, Staged | BadTrace], None, None]
+    [Mapping[Source, Choices], Root], Generator[tuple[Source, Staged | BadTrace], None, None]
 ]
 
 
@@ -51,12 +52,15 @@ class Ingest:
     jobs: int
     remote: RemoteStager | None
     skip_debug: bool = False
+    steps: str | None = None
     replace: bool = False
     progress: Callable[[int, int], None] | None = None
     # With these, each path is one file, and gets the rank at its place.
     ranks: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
+        asked = self._asked = Choices(self.skip_debug, self.steps)
+        self._choices: dict[Source, Choices] = defaultdict(lambda: asked)
         self._progress_lock = threading.Lock()
         self._done_bytes = self._total_bytes = 0
         self._stopped = False
@@ -95,8 +99,9 @@ class Ingest:
 
     def _find_unread(self, stored: runs.Stored) -> list[Source]:
         """Return the files that must be parsed. Those stored before need only their info."""
-        usable = [] if self.replace else stored.values()
-        usable = [info for info in usable if not info.is_outdated(self.skip_debug)]
+        usable = [] if self.replace else list(stored.values())
+        # Of several copies, one that is up to date comes last, and wins.
+        usable.sort(key=lambda info: not info.is_outdated(self._asked))
         by_stamp = {(info.source_bytes, info.source_stamp): info for info in usable}
         by_content = {info.content_hash: info for info in usable}
         sizes = {info.source_bytes for info in usable}
@@ -118,6 +123,8 @@ class Ingest:
             except (OSError, BadTrace):
                 known = None
             if known:
+                self._choices[source] = known.completing(self._asked)
+            if known and not known.is_outdated(self._asked):
                 self._infos[source] = replace(known, source=printable(source.path))
             else:
                 unread.append(source)
@@ -150,7 +157,8 @@ class Ingest:
             self._advance(0)
             if catalog:
                 catalog.build(staging.folder)
-            with closing(self.remote(sources, staging.outbox, self.skip_debug)) as results:
+            files_with_choices = {source: self._choices[source] for source in sources}
+            with closing(self.remote(files_with_choices, staging.outbox)) as results:
                 for source, result in results:
                     size, stamp = stamps.get(source, (0, ""))
                     # Another mount gives another stamp, and the next ingest compares it with ours.
@@ -161,12 +169,14 @@ class Ingest:
             return
         files_at_once = min(len(sources) or 1, self.jobs)
         with Workers(self.jobs) as workers, ThreadPoolExecutor(files_at_once) as files:
-            options = ReadOptions(workers, self.jobs // files_at_once + 1, self.skip_debug)
+            options = ReadOptions(workers, self.jobs // files_at_once + 1)
 
             def stage_one(source: Source) -> None:
+                choices = self._choices[source]
                 try:
                     with workers.for_a_file():
-                        self._take(source, stage(source, staging.outbox, options, self._advance))
+                        staged = stage(source, choices, staging.outbox, options, self._advance)
+                        self._take(source, staged)
                 except BadTrace as error:
                     self._take(source, error)
 

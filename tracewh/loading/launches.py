@@ -10,6 +10,7 @@ from tracewh.formats.threads import Threads
 from tracewh.formats.trace import Trace
 from tracewh.loading.call_trees import ByThread
 from tracewh.loading.nesting import NONE, Forest
+from tracewh.loading.origins import XLA_FLOW, origins
 from tracewh.query.texts import query_text
 
 _ASCEND_FLOW = "HostToDevice"
@@ -32,10 +33,13 @@ class Launches:
         for column in calls:
             column[:] = column.take(order)
         self._correlation, self._start, self._id = calls
-        self._by_flow = _launches_by_flow(trace)
+        batches = trace.batches("flows", ["cat"])
+        flows = {cat for batch in batches for cat in batch["cat"].dictionary.to_pylist()}
+        self._by_flow = _launches_by_flow(trace) if _ASCEND_FLOW in flows else []
+        self._asked = origins(trace, self._id) if XLA_FLOW in flows else self._start
 
     def find(self, events: pa.RecordBatch, kinds: Ints) -> tuple[Ints, Ints]:
-        """Return the id and the start of each event's launch, or MISSING."""
+        """Return the id of each event's launch and when it was asked for, or MISSING."""
         launch_id, launch_start = np.full((2, len(events)), MISSING)
         correlation = to_ints(events["correlation"], missing=0)
         rows = np.flatnonzero(is_kind(kinds, *DEVICE_WORK, "sync") & (correlation != 0))
@@ -48,7 +52,7 @@ class Launches:
             middle = (low + high) // 2
             began = (self._start[middle] <= start) | (middle == low)
             low, high = np.where(began, middle, low), np.where(began, high, middle)
-        launch_id[rows], launch_start[rows] = self._id[low], self._start[low]
+        launch_id[rows], launch_start[rows] = self._id[low], self._asked[low]
         if self._by_flow:
             work, calls, starts = self._by_flow
             ids = to_ints(events["event_id"])
@@ -59,13 +63,10 @@ class Launches:
 
 
 def _launches_by_flow(trace: Trace) -> list[Ints]:
-    """Return device events' ids in order, with their launches' ids and starts; or nothing.
+    """Return device events' ids in order, with their launches' ids and starts.
 
     Ascend's correlation ids can name calls that the trace leaves out, while its flows still join.
     """
-    categories = (flows["cat"].dictionary.to_pylist() for flows in trace.batches("flows", ["cat"]))
-    if not any(_ASCEND_FLOW in some for some in categories):
-        return []
     place = ["event_id", "ph", "pid", "tid", "ts_ns"]
     threads, calls, starts = Threads(), ByThread(), ByThread()
     pieces = []

@@ -7,28 +7,36 @@ import pyarrow as pa
 
 from tracewh.errors import BadTrace
 from tracewh.formats.arrays import MISSING, Ints, from_ints, to_ints
-from tracewh.formats.kinds import DEVICE_WORK, HOST_WORK, is_kind
+from tracewh.formats.kinds import DEVICE_WORK, HOST_WORK, is_kind, step_number
 from tracewh.formats.threads import Threads
 from tracewh.formats.trace import Trace
 from tracewh.loading.call_trees import ByThread, CallTrees
+from tracewh.loading.choices import Choices
 from tracewh.loading.launches import Launches
 from tracewh.loading.nesting import NONE, Forest
+from tracewh.loading.steps.host import Host
+from tracewh.loading.steps.search import find_steps
 
 _SPAN_COLUMNS = ("pid", "tid", "ts_ns", "dur_ns")
 _MAX_ENTRIES = 2**31 - 2
+# The `step_info` of a mark that marks no step, since other steps were asked for or enclose it.
+_OVERRULED = "{}"
+# Ranks begin to record within this many steps of each other.
+_STARTS_KEPT = 64
 
 
 class Links:
     """Reads the few columns that linking needs, and then gives the links of any batch."""
 
-    def __init__(self, trace: Trace, scratch: Path) -> None:
+    def __init__(self, trace: Trace, choices: Choices, scratch: Path) -> None:
         if trace.entries > _MAX_ENTRIES:
             raise BadTrace(f"has over {_MAX_ENTRIES:,} entries. Record fewer steps.")
         self.device_events = self.lost_times = 0
         extremes: list[int] = []
         self._launches = Launches()
         threads, ops, frames, points = Threads(), ByThread(), ByThread(), ByThread()
-        marks = [np.empty((3, 0), np.int64)]
+        marks = [np.empty((4, 0), np.int64)]
+        has_profiler_steps = False
         for batch in trace.batches("events", [*_SPAN_COLUMNS, "kind", "correlation"]):
             kinds, thread = to_ints(batch["kind"]), threads.of(batch)
             ids, start, end, is_timed = _spans(batch)
@@ -37,7 +45,9 @@ class Links:
             self._launches.add(batch, kinds)
             number = to_ints(batch["marks_step"])
             is_mark = is_timed & (number != MISSING)
-            marks.append(np.stack([number[is_mark], start[is_mark], end[is_mark]]))
+            marks.append(np.stack([column[is_mark] for column in (ids, number, start, end)]))
+            names = batch["name"].take(from_ints(np.flatnonzero(is_mark))).to_pylist()
+            has_profiler_steps |= any(step_number(name) != MISSING for name in names)
             is_work = is_kind(kinds, *HOST_WORK, *DEVICE_WORK)
             if (counts := is_work & is_timed).any():
                 extremes += int(start[counts].min()), int(end[counts].max())
@@ -48,10 +58,22 @@ class Links:
             frames.add(threads.of(batch), is_timed, ids, start, end)
         self.start_ns, self.end_ns = min(extremes, default=None), max(extremes, default=None)
         self._launches.index(trace)
-        number, start, end = np.concatenate(marks, axis=1)
-        self._step_spans = Forest(start, end)
-        self.steps: Ints = number[self._step_spans.order]
         self._trees = CallTrees(ops, frames, points, scratch)
+
+        ids, number, start, until = np.concatenate(marks, axis=1)
+        self._step_infos: dict[int, str] = {}
+        self.counted_starts: list[int] | None = None
+        must_search = choices.steps or not has_profiler_steps
+        if must_search and (found := find_steps(Host(trace, self._launches), choices.steps)):
+            self._step_infos = dict.fromkeys(ids.tolist(), _OVERRULED) | found.described()
+            start, until = found.start, found.until
+            if found.numbers is None:
+                self.counted_starts = start[:_STARTS_KEPT].tolist()
+            counted = np.arange(len(start)) + (choices.first_step or 0)
+            number = counted if found.numbers is None else found.numbers
+        self._step_spans = Forest(start, until)
+        self.steps: Ints = number[self._step_spans.order]
+        self._described = np.array(sorted(self._step_infos), np.int64)
 
     def of_frames(self, frames: pa.RecordBatch) -> dict[str, pa.Array]:
         return self._trees.columns("frames", frames["event_id"])
@@ -67,7 +89,15 @@ class Links:
         return self._trees.columns("events", events["event_id"]) | {
             "launch_id": from_ints(launch_id, launch_id != MISSING),
             "step": from_ints(step, place != NONE),
+            "step_info": self._infos_of(to_ints(events["event_id"])),
         }
+
+    def _infos_of(self, ids: Ints) -> pa.Array:
+        here = self._described[slice(*np.searchsorted(self._described, [ids[0], ids[-1] + 1]))]
+        if not len(here):
+            return pa.nulls(len(ids), pa.string())
+        infos = pa.array([self._step_infos[event] for event in here.tolist()], pa.string())
+        return infos.take(from_ints(np.searchsorted(here, ids), np.isin(ids, here)))
 
 
 def _spans(batch: pa.RecordBatch) -> tuple[Ints, Ints, Ints, np.ndarray]:

@@ -103,7 +103,7 @@ class _Planner:
         new, stored = candidate.info, self._by_rank[rank]
         for run, old in stored.items():
             if old.content_hash == new.content_hash:
-                return run, self._replace or old.is_outdated(new.skip_debug)
+                return run, self._replace or old.is_outdated(new.choices)
         for run, old in stored.items():
             if (self._replace and old.source == new.source) or _continues(candidate, old):
                 return run, True
@@ -135,7 +135,9 @@ def _cycle_score(new: FileInfo, others: list[FileInfo]) -> tuple[bool, bool, int
 
     scores = (
         (
-            overlap(new.first_step, new.last_step, old.first_step, old.last_step),
+            # Steps that are counted start at 0 in every cycle.
+            not (new.counted_starts or old.counted_starts)
+            and overlap(new.first_step, new.last_step, old.first_step, old.last_step),
             overlap(new.start_ns, new.end_ns, old.start_ns, old.end_ns),
             -abs((new.start_ns or 0) - (old.start_ns or 0)),
         )

@@ -11,6 +11,7 @@ import pyarrow as pa
 from tracewh.formats import READER_VERSION, registry
 from tracewh.formats.content import Content
 from tracewh.formats.trace import Header, ReadOptions
+from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Source, printable
 from tracewh.loading.file_info import FileInfo
 from tracewh.loading.writing import write_tables
@@ -38,12 +39,13 @@ class Staged(NamedTuple):
 
 def stage(
     source: Source,
+    choices: Choices,
     outbox: Root,
     options: ReadOptions,
     progress: Callable[[int], None] | None = None,
 ) -> Staged:
     """This changes nothing outside a new folder in `outbox`, so it can run anywhere, and twice."""
-    ingest_id = new_id()
+    ingest_id, options = new_id(), options._replace(skip_debug=choices.skip_debug)
     with store_of(outbox).filling(ingest_id) as folder:
         scratch = folder / "scratch"
         scratch.mkdir()
@@ -52,7 +54,7 @@ def stage(
             content = Content(file, progress)
             # A row of `ranks` stands for a whole file, so a second rank must not pass unseen.
             [trace] = registry.read(content, scratch, options)
-            links = write_tables(trace, folder, scratch, options.workers)
+            links = write_tables(trace, choices, folder, scratch, options.workers)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
@@ -79,6 +81,9 @@ def stage(
         end_ns=links.end_ns,
         first_step=int(links.steps.min()) if len(links.steps) else None,
         last_step=int(links.steps.max()) if len(links.steps) else None,
+        step_pattern=choices.steps,
+        counted_starts=links.counted_starts,
+        host=header.host,
         warnings=[f"{printable(source.path.name)} {warning}" for warning in header.warnings],
     )
     return Staged(info, outbox / ingest_id, header)

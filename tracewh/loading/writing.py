@@ -10,6 +10,7 @@ import pyarrow as pa
 from tracewh.formats import KINDS
 from tracewh.formats.arrays import from_ints, is_valid, lookup, to_ints
 from tracewh.formats.trace import Trace
+from tracewh.loading.choices import Choices
 from tracewh.loading.linking import Links
 from tracewh.loading.names import short_name, symbol_id
 from tracewh.storage import parquet
@@ -19,7 +20,9 @@ Columns = dict[str, pa.Array]
 _EVENT_COLUMNS = [column.name for column in TABLES["events"].columns]
 
 
-def write_tables(trace: Trace, folder: Path, scratch: Path, workers: Executor) -> Links:
+def write_tables(
+    trace: Trace, choices: Choices, folder: Path, scratch: Path, workers: Executor
+) -> Links:
     def write(table: str, batches: Iterable[Columns], helper: Executor | None = None) -> None:
         parquet.write(folder / f"{table}.parquet", table, batches, helper)
 
@@ -29,7 +32,7 @@ def write_tables(trace: Trace, folder: Path, scratch: Path, workers: Executor) -
         workers.submit(write, "flows", map(_columns, trace.batches("flows"))),
     ]
     try:
-        links = Links(trace, scratch)
+        links = Links(trace, choices, scratch)
         frames = (_columns(batch) | links.of_frames(batch) for batch in trace.batches("frames"))
         tasks.append(workers.submit(write, "frames", frames))
         symbols: dict[str, int] = {}

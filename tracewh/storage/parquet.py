@@ -16,6 +16,7 @@ _TYPES = {
     "INTEGER": pa.int32(),
     "BOOLEAN": pa.bool_(),
     "VARCHAR": pa.string(),
+    "BIGINT[]": pa.list_(pa.int64()),
     "VARCHAR[]": pa.list_(pa.string()),
 }
 _ROW_GROUP_ROWS = 120_000
@@ -30,7 +31,7 @@ _PREFIXED = {"args", "extra", "flow_id", "id"}
 _ENCODINGS = dict.fromkeys(_DELTA, "DELTA_BINARY_PACKED") | dict.fromkeys(
     _PREFIXED, "DELTA_BYTE_ARRAY"
 )
-_FILTERED_ON = {"event_id", "ts_ns", "step", "marks_step", "kind"}
+_FILTERED_ON = {"event_id", "ts_ns", "step", "marks_step", "step_info", "kind"}
 
 
 @cache

@@ -82,6 +82,11 @@ TABLES = {
         ("s", "VARCHAR", "Scope of an instant, as recorded."),
         ("id", "VARCHAR", "The entry's own `id`, as recorded."),
         _EXTRA,
+        (
+            "step_info",
+            "VARCHAR",
+            "On one event of each step but a `ProfilerStep#N`: its source and extent, as JSON.",
+        ),
     ),
     "symbols": _table(
         "The names in `events`. One row per distinct name.",
@@ -128,6 +133,12 @@ TABLES = {
         ("host", "VARCHAR", "Host name, if the trace gives it."),
         ("devices", "VARCHAR", "The header's `deviceProperties`, as JSON."),
         ("header", "VARCHAR", "Everything in the file beside the entries, as JSON."),
+        ("step_pattern", "VARCHAR", "The `--steps` that it was ingested with."),
+        (
+            "counted_starts",
+            "BIGINT[]",
+            "Where steps have no numbers of their own: when the first of them start.",
+        ),
     ),
     "args": _table(
         "The args of `events`, apart so that most queries never read them. "

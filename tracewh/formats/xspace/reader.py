@@ -7,8 +7,10 @@ import base64
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +40,8 @@ def read(content: Content, scratch: Path, options: ReadOptions) -> Iterator[Trac
     batches = []
     try:
         space = XSpace.FromString(b"".join(content.blocks(1 << 20)))
-        planes = [_Plane(plane) for plane in space.planes]
+        programs = defaultdict[object, int](count(1).__next__)
+        planes = [_Plane(plane, programs) for plane in space.planes]
         # Line times count from this, although the format calls them epoch times.
         starts = (plane.stats.get("profile_start_time") for plane in planes)
         start_ns = next((start for start in starts if isinstance(start, int)), None)
@@ -87,8 +90,9 @@ def _text(raw: bytes) -> str:
 
 
 class _Plane:
-    def __init__(self, plane: Any) -> None:
-        self._plane = plane
+    def __init__(self, plane: Any, programs: Mapping[object, int]) -> None:
+        """`programs` gives each run of a program on a TPU a correlation id, by its flow's."""
+        self._plane, self._programs = plane, programs
         self.name = _text(plane.name)
         self.line_names: dict[int, str] = {}
         self._stat_names = {entry.key: _text(entry.value.name) for entry in plane.stat_metadata}
@@ -123,6 +127,7 @@ class _Plane:
 
     def entries(self, base_ns: int, flows: list[_Entry]) -> Iterator[_Entry]:
         described = {entry.key: self._describe(entry.value) for entry in self._plane.event_metadata}
+        runs = self._program_runs()
         for line in map(XLine.FromString, self._plane.lines):
             line_name = self.line_names[line.id] = _text(line.display_name or line.name)
             # A garbage time stays out of range, and within a BIGINT.
@@ -140,9 +145,25 @@ class _Plane:
                 else:
                     ts_ns = line_ns + offset_ns
                     category = self._category(name or "", line_name, line.id, args)
+                    if runs and category == "kernel":
+                        at_ps = line.timestamp_ns * 1000 + event.offset_ps
+                        start_ps, end_ps, program = runs[bisect_right(runs, (at_ps, math.inf)) - 1]
+                        if start_ps <= at_ps < end_ps:
+                            args["correlation"] = program
                     if "_p" in args or "_c" in args:
                         flows += _flow_ends(pid, tid, ts_ns, args)
                 yield "X", category, name, pid, tid, ts_ns, dur_ns, _encode(args), None, None
+
+    def _program_runs(self) -> list[tuple[int, int, int]]:
+        """Return the start, end and id of each. A TPU's ops do not say whose they are."""
+        runs = []
+        is_tpu = self._device and self._device[1] == "TPU"
+        for line in map(XLine.FromString, self._plane.lines if is_tpu else ()):
+            for event in line.events if (line.display_name or line.name) == b"XLA Modules" else ():
+                if (flow := self._read_stats(event.stats).get("_c")) is not None:
+                    start_ps = line.timestamp_ns * 1000 + event.offset_ps
+                    runs.append((start_ps, start_ps + event.duration_ps, self._programs[flow]))
+        return sorted(runs)
 
     def _category(self, name: str, line_name: str, line_id: int, args: dict[str, Any]) -> str:
         """Return PyTorch's category for the event, and add the args that it would have."""
@@ -151,6 +172,9 @@ class _Plane:
         if self._device is None:
             if not self.name.startswith("/host:"):
                 return "other"
+            if name == "DoEnqueueProgram" and "_p" in args:
+                args["correlation"] = self._programs[args["_p"]]
+                return "cuda_runtime"
             if "correlation_id" in args:
                 return "cuda_runtime"
             if name.startswith("$"):

@@ -2,13 +2,14 @@
 
 import pickle
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracewh.errors import BadTrace, TracewhError, log
 from tracewh.integrations.ray import connection, worker
+from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Source
 from tracewh.storage.layout import Root
 
@@ -54,10 +55,11 @@ class Cluster(ExitStack):
         self._counted_at, self._node_cores = -_RECOUNT_S, [0]
 
     def stage(
-        self, sources: Sequence[Source], outbox: Root, skip_debug: bool
+        self, files: Mapping[Source, Choices], outbox: Root
     ) -> Generator[tuple[Source, "Staged | BadTrace"], None, None]:
         """Stage each file, and yield it when it is done or refused."""
-        args = ((source, worker.version_found(source), outbox, skip_debug) for source in sources)
+        sources = list(files)
+        args = ((source, worker.version_found(source), outbox, files[source]) for source in sources)
         calls = (Call(worker.stage, each, outbox, self._cores_per_file) for each in args)
         with closing(self._run(calls)) as results:
             for index, call, result in results:

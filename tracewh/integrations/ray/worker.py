@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tracewh import __version__
 from tracewh.errors import BadTrace, Denied, TracewhError
 from tracewh.formats import READER_VERSION
+from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Source
 from tracewh.loading.workers import Workers
 from tracewh.query.library import Library
@@ -86,7 +87,7 @@ def version_found(source: Source) -> Version:
 
 
 def stage(
-    source: Source, version: Version, outbox: Root, skip_debug: bool, cores: int
+    source: Source, version: Version, outbox: Root, choices: Choices, cores: int
 ) -> "Staged | BadTrace | Unseen":
     from tracewh.formats.trace import ReadOptions
     from tracewh.loading.stage import stage
@@ -100,7 +101,7 @@ def stage(
         return Unseen(socket.gethostname(), "has another file at" if seen else "cannot see")
     with Workers(cores) as workers, workers.for_a_file():
         try:
-            return stage(source, outbox, ReadOptions(workers, cores + 1, skip_debug=skip_debug))
+            return stage(source, choices, outbox, ReadOptions(workers, cores + 1))
         except BadTrace as error:
             return error
 

@@ -8,7 +8,7 @@ from tracewh.integrations.spark.text import literal
 from tracewh.storage import layout
 from tracewh.storage.schema import PARTITION, TABLES
 
-_TYPES = {"VARCHAR": "STRING", "VARCHAR[]": "ARRAY<STRING>"}
+_TYPES = {"VARCHAR": "STRING", "VARCHAR[]": "ARRAY<STRING>", "BIGINT[]": "ARRAY<BIGINT>"}
 
 # Spark reads each percent-encoded byte of a folder's name as a character, and one name as NULL.
 _RUN = "coalesce(decode(encode(run, 'ISO-8859-1'), 'UTF-8'), '__HIVE_DEFAULT_PARTITION__') AS run"

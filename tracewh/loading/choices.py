@@ -1,0 +1,26 @@
+"""What a user can ask of an ingest that changes the rows stored."""
+
+import re
+from dataclasses import dataclass
+
+from tracewh.errors import TracewhError
+
+
+@dataclass(frozen=True)
+class Choices:
+    skip_debug: bool = False
+    # A regular expression for the names of the step marks.
+    steps: str | None = None
+    # The number of the first step, where steps are counted and another rank's began earlier.
+    first_step: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.steps == "":
+            raise TracewhError("--steps is empty. Give part of the name of what marks a step.")
+        try:
+            re.compile(self.steps or "")
+        except re.error as error:
+            raise TracewhError(
+                f"--steps {self.steps!r} is not a regular expression: {error}. "
+                "Put a backslash before a bracket that is part of the name."
+            ) from error

@@ -1,0 +1,1 @@
+"""Find a rank's steps. `search` has the order in which their sources are tried."""

@@ -1,0 +1,106 @@
+"""Infer steps from calls that repeat. A model's layers repeat too, and are no steps."""
+
+import numpy as np
+
+from tracewh.formats.arrays import Ints
+from tracewh.formats.kinds import is_kind
+from tracewh.loading.steps.cycles import MIN_REPEATS, Cycle, longest_cycle
+from tracewh.loading.steps.found import Steps
+from tracewh.loading.steps.host import BACKWARD, LOADER, Host, Spans, joined
+
+# What a loop does now and then, to log or to time itself.
+_READS_BACK = r"^aten::(item|is_nonzero|_local_scalar_dense)$|Synchronize$|^(cuda|hip)Memcpy"
+_TRIVIAL = r"^aten::(detach_?|lift_fresh|resolve_conj|resolve_neg)$|^detach_?$"
+_EMBEDDING = r"[Ee]mbedding|indexSelect"
+_WEIGHTS = r"[Ll]inear|[Cc]onv[123o]"
+_RESIDUAL = r"^aten::add_?$"
+_ATTENTION = r"attention|attn|fmha|transformer_encoder_layer"
+_PRODUCT = rf"{_WEIGHTS}|matmul|mm$|einsum|gemm|nvjet|Cijk_|attention|transformer_encoder_layer"
+# A transformer's layer has at most this many products, with cross-attention and a gate.
+_LAYER_PRODUCTS = 15
+
+
+def by_repetition(host: Host) -> Steps | None:
+    calls = _sequence(host)
+    if not (cycle := longest_cycle(calls.name)):
+        return None
+    first = cycle.first + _phase(host, calls, cycle)
+    firsts = np.arange(first, cycle.stop - cycle.length + 1, cycle.length)
+    if len(firsts) < MIN_REPEATS - 1:
+        return None
+    start = calls.start[firsts]
+    until = np.append(start[1:], calls.end[firsts[-1] : firsts[-1] + cycle.length].max())
+    if not _is_a_loop(host, calls, cycle, start):
+        return None
+    return Steps("inferred", calls.id[firsts], [None] * len(firsts), start, until, until)
+
+
+def _sequence(host: Host) -> Spans:
+    """Return the main thread's calls. A batch's loading is one, and so is a backward pass."""
+    events, backward = host.events, host.backward
+    is_launch = np.isin(events.id, host.work.id[is_kind(host.work.kind, "kernel")])
+    is_work = is_kind(events.kind, "op") | is_launch
+    threads, counts = np.unique(
+        events.thread[is_work & ~backward.covers(events.start)], return_counts=True
+    )
+    if not len(threads):
+        return events.at(slice(0))
+    thread = threads[counts.argmax()]
+    calls = host.calls_on(thread)
+    calls = calls.at(np.isin(calls.id, events.id[is_work]) & ~backward.covers(calls.start))
+    calls = calls.at(~host.is_named(calls, f"{_READS_BACK}|{_TRIVIAL}"))
+    # A launch under no op goes by its kernel.
+    launches, place = np.unique(host.work.id, return_index=True)
+    is_bare = is_kind(calls.kind, "runtime")
+    calls.name[is_bare] = host.work.name[place[np.searchsorted(launches, calls.id[is_bare])]]
+    loaders = host.named(LOADER)
+    calls = joined([calls, loaders.at(loaders.thread == thread), backward]).outermost()
+
+    is_backward = np.isin(calls.id, backward.id)
+    calls.name[is_backward] = backward.name[:1]
+    firsts = np.flatnonzero(np.append(True, ~(is_backward[1:] & is_backward[:-1])))[: calls.size]
+    return calls.at(firsts)._replace(end=np.maximum.reduceat(calls.end, firsts))
+
+
+def _phase(host: Host, calls: Spans, cycle: Cycle) -> int:
+    """Return how far into the cycle a step begins."""
+    one = calls.at(slice(cycle.first, cycle.first + cycle.length))
+    if (is_loader := host.is_named(one, LOADER)).sum() == 1:
+        return int(is_loader.argmax())
+    if (cycle.stop - cycle.first) % cycle.length == 0:
+        return 0
+    if len(passes := np.flatnonzero(host.is_named(one, BACKWARD))) == 1:
+        is_forward = np.roll(host.is_named(one, f"{_PRODUCT}|{_EMBEDDING}"), -passes[0] - 1)
+        if is_forward[:-1].any():
+            return int(passes[0] + 1 + is_forward.argmax()) % cycle.length
+    return int(host.is_named(one, _EMBEDDING).argmax())
+
+
+def _is_a_loop(host: Host, calls: Spans, cycle: Cycle, start: Ints) -> bool:
+    """Return whether the cycle shows itself to be a whole iteration, and not a layer."""
+    one = calls.at(slice(cycle.first, cycle.first + cycle.length))
+
+    def count(spans: Spans, pattern: str) -> int:
+        return int(host.is_named(spans, pattern).sum())
+
+    if count(one, f"{LOADER}|{BACKWARD}"):
+        return True
+    modules = host.frames.at(host.is_named(host.frames, r"^nn\.Module: ")).outermost()
+    first, stop = np.searchsorted(start, [modules.start, modules.end])
+    if (stop - first > 1).any():
+        return False
+    products, embeds = count(one, _PRODUCT), count(one, _EMBEDDING)
+    if embeds and products > _LAYER_PRODUCTS:
+        return True
+    # Before and after its layers, a model has parts that no layer has.
+    around = calls.at(np.r_[: cycle.first, cycle.stop : calls.size])
+    model_ops = f"{_PRODUCT}|{_EMBEDDING}|norm$"
+    if count(around.at(~np.isin(around.name, one.name)), model_ops):
+        return False
+    reads = host.named(_READS_BACK).start
+    if embeds or np.diff(np.searchsorted(np.sort(reads), start)).all():
+        return True
+    weights = count(one, _WEIGHTS)
+    is_block = weights and count(one, _RESIDUAL) and products <= _LAYER_PRODUCTS
+    is_like_a_layer = weights == 1 or is_block or count(one, _ATTENTION) == 1
+    return not (is_like_a_layer or count(around, model_ops))

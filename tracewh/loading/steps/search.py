@@ -1,0 +1,15 @@
+"""Try the sources of steps in turn."""
+
+from tracewh.loading.steps.found import Steps
+from tracewh.loading.steps.host import Host
+from tracewh.loading.steps.marks import by_engine, by_pattern
+from tracewh.loading.steps.optimizer import by_optimizer
+from tracewh.loading.steps.repetition import by_repetition
+from tracewh.loading.steps.xla import by_xla
+
+
+def find_steps(host: Host, pattern: str | None) -> Steps | None:
+    """`ProfilerStep#N` comes second, after the pattern. Linking knows those without a search."""
+    if pattern is not None:
+        return by_pattern(host, pattern)
+    return by_engine(host) or by_xla(host) or by_optimizer(host) or by_repetition(host)
