@@ -28,5 +28,5 @@ SELECT
     run, member.rank AS rank, step, name, nth, member.dur_ns AS dur_ns,
     member.start_ns - first_ns AS late_ns
 FROM shared
-JOIN (SELECT run, step_ns FROM _typical_step WHERE rank IS NULL) USING (run)
+JOIN (SELECT run, step_ns FROM _run_steps WHERE is_main) USING (run)
 WHERE longest_ns > step_ns / 100;

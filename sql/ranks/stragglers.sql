@@ -27,7 +27,7 @@ WITH matched AS NOT MATERIALIZED (
 step_times AS NOT MATERIALIZED (
     SELECT run, coalesce(max(step_ns), max(end_ns - start_ns)) AS step_ns, count(step_ns) > 0 AS has_steps
     FROM ranks
-    LEFT JOIN (SELECT run, step_ns FROM _typical_step WHERE rank IS NULL) USING (run)
+    LEFT JOIN (SELECT run, step_ns FROM _run_steps WHERE is_main) USING (run)
     GROUP BY run
 ),
 arrivals AS (

@@ -121,7 +121,7 @@ class Definition:
         name, create = identifier(self.name), f"CREATE OR REPLACE {'TEMP ' * temporary}"
         forms = []
         for names, is_table, body in self.forms:
-            if self.is_builtin and one in ("rank", self.tags.get("scope", "rank")):
+            if self.is_builtin and one in ("rank", self.scope):
                 # NOT MATERIALIZED lets a filter reach the files through a CTE. Where no file
                 # could be pruned, computing it once is faster.
                 body = body.replace(" AS NOT MATERIALIZED ", " AS ")
@@ -144,12 +144,16 @@ class Definition:
         return {tag[1]: tag[2] for line in self._header if (tag := _TAG.fullmatch(line))}
 
     @property
+    def scope(self) -> str:
+        return self.tags.get("scope", "rank")
+
+    @property
     def needs(self) -> list[str]:
         return self.tags.get("needs", "").replace(",", " ").split()
 
     @property
     def has_ranks(self) -> bool:
-        return self.tags.get("scope") != "constant"
+        return self.scope != "constant"
 
     def describe(self) -> Entry:
         doc: list[str] = []

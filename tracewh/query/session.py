@@ -47,7 +47,7 @@ class Session:
         open_databases.add(database := connect())
         self.database = database
         store_of(root).attach(self.database)
-        self._kept: dict[str, tuple[object, pa.Table]] = {}
+        self._kept: dict[tuple[str, str], tuple[object, pa.Table]] = {}
 
     @property
     def store(self) -> Store:
@@ -72,7 +72,8 @@ class Session:
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with self.database.cursor() as cursor:
                 try:
-                    self._create_views(cursor, snapshot, *needed, library, uses.describes)
+                    keeps = () if uses.describes else ("run",) if run is None else ("run", "rank")
+                    self._create_views(cursor, snapshot, *needed, library, keeps)
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
                     result = _fetch(cursor, sql, params)
@@ -131,8 +132,9 @@ class Session:
         table_names: list[str],
         definitions: list[Definition],
         library: Library,
-        plans_only: bool = False,
+        keeps: Collection[str] = ("run", "rank"),
     ) -> None:
+        """`keeps` has the scopes of the views to keep. A query may filter for one rank of many."""
         for table in table_names:
             paths = [
                 f"{self.root}/{key.commit if table == 'ranks' else key.data_file(table, ingest_id)}"
@@ -147,18 +149,18 @@ class Session:
         for each in definitions:
             try:
                 cursor.execute(each.create(temporary=True, one=one))
-                if one == "run" and "keep" in each.tags and each.is_builtin and not plans_only:
-                    self._keep(cursor, each.name, (snapshot, library.definitions))
+                if one and "keep" in each.tags and each.is_builtin and each.scope in keeps:
+                    self._keep(cursor, each.name, one, (snapshot, library.definitions))
             except duckdb.Error as error:
                 if each.is_builtin or isinstance(error, duckdb.IOException):
                     raise
                 raise _blame(each, error, library) from error
 
-    def _keep(self, cursor: duckdb.DuckDBPyConnection, view: str, state: object) -> None:
+    def _keep(self, cursor: duckdb.DuckDBPyConnection, view: str, one: str, state: object) -> None:
         """Stand a costly view's rows in for it, and reuse them while data and SQL stay the same."""
-        kept = self._kept.get(view)
+        kept = self._kept.get((view, one))
         if kept is None or kept[0] != state:
-            kept = self._kept[view] = state, _fetch(cursor, f"FROM {view}", None)
+            kept = self._kept[view, one] = state, _fetch(cursor, f"FROM {view}", None)
         cursor.execute(f"DROP VIEW {view}")
         cursor.register(view, kept[1])
 

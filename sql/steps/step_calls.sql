@@ -27,7 +27,7 @@ spans AS (
     FROM events
     WHERE kind IN ('op', 'annotation', 'runtime', 'kernel', 'memcpy', 'memset', 'sync')
     UNION ALL
-    SELECT u.run, u.rank, if(u.ts_ns < s.ts_ns + s.dur_ns, s.step, NULL), false, cat, name, u.dur_ns
+    SELECT u.run, u.rank, if(u.ts_ns < s.until_ns, s.step, NULL), false, cat, u.name, u.dur_ns
     FROM unplaced AS u
     ASOF LEFT JOIN _step_marks AS s ON s.run = u.run AND s.rank = u.rank AND u.ts_ns >= s.ts_ns
 ),

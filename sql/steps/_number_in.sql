@@ -1,0 +1,2 @@
+-- The number that a pattern's group captures; NULL if the pattern does not match.
+CREATE OR REPLACE MACRO _number_in(text, pattern) AS try_cast(regexp_extract(text, pattern, 1) AS BIGINT);

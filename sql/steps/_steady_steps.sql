@@ -1,0 +1,37 @@
+-- The steps that show the job's pace: all but those of warm-up, and an empty last one.
+--
+-- @keep: the typical steps of ranks and of the run build on it
+CREATE OR REPLACE VIEW _steady_steps AS
+WITH warm_ups AS (
+    SELECT
+        run, rank, ts_ns, _newly_covered(ts_ns, end_ns, max(end_ns) OVER (
+            PARTITION BY run, rank ORDER BY ts_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+        )) AS warm_up_ns
+    FROM _warm_ups
+),
+warming AS (
+    SELECT call.run, call.rank, mark.event_id, sum(warm_up_ns) AS warm_up_ns
+    FROM warm_ups AS call
+    ASOF JOIN _step_marks AS mark ON mark.run = call.run AND mark.rank = call.rank AND call.ts_ns >= mark.ts_ns
+    WHERE call.ts_ns < mark.until_ns
+    GROUP BY ALL
+),
+sizes AS (
+    SELECT run, rank, step, count(*) AS calls FROM events
+    WHERE step IS NOT NULL AND kind IN ('op', 'kernel') AND marks_step IS NULL
+    GROUP BY ALL
+),
+whole AS (
+    FROM _step_periods
+    LEFT JOIN sizes USING (run, rank, step)
+    WINDOW in_time AS (PARTITION BY run, rank ORDER BY ts_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+    -- Stopping the profiler just after `step()` leaves a last step with next to nothing in it.
+    QUALIFY source <> 'profiler' OR batch_type IS NOT NULL OR lead(step) OVER in_time IS NOT NULL
+        OR 10 * coalesce(calls, 0) >= coalesce(min(coalesce(calls, 0)) OVER in_time, 0)
+)
+SELECT * EXCLUDE (calls, warm_up_ns)
+FROM whole
+LEFT JOIN warming USING (run, rank, event_id)
+-- What slows no step is no warm-up, so one step always remains.
+QUALIFY 10 * coalesce(warm_up_ns, 0) <= period_ns
+    OR period_ns <= 1.1 * min(period_ns) OVER (PARTITION BY run, rank, batch_type);

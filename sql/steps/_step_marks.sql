@@ -1,0 +1,14 @@
+-- Each step on the host, however it was found. It owns what starts from `ts_ns` until `until_ns`.
+CREATE OR REPLACE VIEW _step_marks AS
+SELECT
+    run, rank, event_id, marks_step AS step, ts_ns, dur_ns, ts_ns + dur_ns AS until_ns,
+    if(starts_with(name, 'ProfilerStep#'), 'profiler', 'xla') AS source, name
+FROM events
+WHERE marks_step IS NOT NULL AND tree_index IS NOT NULL AND step_info IS NULL
+UNION ALL
+SELECT
+    run, rank, event_id, step, try_cast(step_info ->> 'ts_ns' AS BIGINT),
+    try_cast(step_info ->> 'dur_ns' AS BIGINT), try_cast(step_info ->> 'until_ns' AS BIGINT),
+    step_info ->> 'source', step_info ->> 'name'
+FROM events
+WHERE step_info <> '{}' AND step IS NOT NULL;
