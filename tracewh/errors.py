@@ -70,3 +70,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     texts = [str(item) for item in items]
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def ranges(numbers: set[int]) -> str:
+    """Spell numbers as the options take them: 1:3, 7."""
+    firsts = sorted(number for number in numbers if number - 1 not in numbers)
+    lasts = sorted(number for number in numbers if number + 1 not in numbers)
+    return ", ".join(f"{a}" if a == b else f"{a}:{b}" for a, b in zip(firsts, lasts, strict=True))

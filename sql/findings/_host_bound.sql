@@ -4,7 +4,7 @@ WITH starved AS (
     SELECT
         run, rank, count(*) FILTER (launch_ts_ns > gap_start_ns AND gap_ns > 0) AS waits,
         count(*) AS launches, sum(gap_ns) FILTER (launch_ts_ns > gap_start_ns) AS idle_ns
-    FROM _gpu_gaps
+    FROM _rank_gaps
     GROUP BY run, rank
 ),
 busiest AS (

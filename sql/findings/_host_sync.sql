@@ -10,7 +10,7 @@ drains AS (
     SELECT
         work.run, work.rank, blocking.name, blocking.parent_id,
         least(gap_ns, gap_start_ns - blocking.ts_ns) AS lost_ns
-    FROM (FROM _gpu_gaps WHERE gap_ns > 0) AS work
+    FROM (FROM _rank_gaps WHERE gap_ns > 0) AS work
     ASOF JOIN blocking
         ON blocking.run = work.run AND blocking.rank = work.rank AND gap_start_ns > blocking.ts_ns
     WHERE gap_start_ns <= blocking.ts_ns + blocking.dur_ns AND launch_ts_ns >= blocking.ts_ns

@@ -21,5 +21,5 @@ SELECT
     total_ns - coalesce(sum(sign * (busy_so_far_ns - greatest(busy_until_ns - at_ns, 0))), 0)::BIGINT
         AS stalled_ns
 FROM ends
-ASOF LEFT JOIN _gpu_gaps AS work ON work.run = ends.run AND work.rank = ends.rank AND at_ns >= ts_ns
+ASOF LEFT JOIN _rank_gaps AS work ON work.run = ends.run AND work.rank = ends.rank AND at_ns >= ts_ns
 GROUP BY ends.run, ends.rank;

@@ -4,7 +4,7 @@ WITH whole_names AS (
     SELECT
         run, rank, name, count(*) AS calls, count(DISTINCT step) AS step_count,
         sum(dur_ns + if(_is_pause(gap_ns), gap_ns, 0)) AS taken_ns
-    FROM _gpu_gaps
+    FROM _rank_gaps
     WHERE class = 'compute' AND dur_ns < 10_000
     GROUP BY ALL
 ),

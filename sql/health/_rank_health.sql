@@ -9,11 +9,16 @@ WITH counts AS (
         ) AS lost,
         count(*) FILTER (_is_device_work(kind)) AS on_device,
         count(*) FILTER (kind = 'op') AS ops,
-        count(input_dims) AS shaped,
-        count(marks_step) AS marks,
-        count(marks_step) - count(DISTINCT marks_step) AS repeats
+        count(input_dims) AS shaped
     FROM events
     GROUP BY run, rank
+),
+numbered AS (
+    SELECT
+        run, rank, reader_version, count(step) AS marks, count(step) - count(DISTINCT step) AS repeats
+    FROM ranks
+    LEFT JOIN _step_marks USING (run, rank)
+    GROUP BY ALL
 ),
 placed AS (
     SELECT
@@ -60,17 +65,23 @@ checks AS (
         (on_device = 0, 'no_device_events', 'info', NULL,
             'There are no device events, so the GPU views are empty. If the job uses a GPU, add '
             || 'ProfilerActivity.CUDA to the profiler''s activities.'),
-        (marks = 0, 'no_steps', 'info', NULL,
-            'There are no steps, so figures cover the whole trace. Pass schedule=... to the '
-            || 'profiler, and call prof.step() in each iteration.'),
-        (repeats > 0, 'repeated_steps', 'warning', repeats, format(
-            '{:,} step(s) reuse an earlier step''s number, so figures by step mix them or are NULL. '
-            || 'Call prof.step() from one loop, and export each profiling session by itself.', repeats)),
         (ops > 0 AND shaped = 0, 'no_shapes', 'info', NULL,
             'Ops have no input shapes, so FLOPs and some message sizes are unknown. Record with '
             || 'record_shapes=True.')
     ])
     FROM counts
+    UNION ALL
+    SELECT run, rank, unnest([
+        (marks = 0, 'no_steps', 'info', NULL, 'There are no steps, so figures cover the whole trace. ' || if(
+            reader_version < 2,
+            'An earlier release stored this rank, and knew fewer kinds of steps: ingest it again to find them.',
+            'Nothing marks them, and no loop repeats three times. Ingest with --steps REGEX to name '
+            || 'the events that mark them.')),
+        (repeats > 0, 'repeated_steps', 'warning', repeats, format(
+            '{:,} step(s) reuse an earlier step''s number, so figures by step mix them or are NULL. '
+            || 'Number steps from one loop, and export each profiling session by itself.', repeats))
+    ])
+    FROM numbered
     UNION ALL
     SELECT run, rank, unnest([
         (unlaunched > 0, 'no_launch', 'warning', unlaunched, format(

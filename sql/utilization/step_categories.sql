@@ -1,8 +1,8 @@
--- What each step's time goes to, on host and devices together. One row per host-side
--- `ProfilerStep#N`. Each instant goes to the first category below that is active on any thread or
+-- What each step's time goes to, on host and devices together. One row per
+-- step. Each instant goes to the first category below that is active on any thread or
 -- device, so the eight sum to `dur_ns`.
 --
--- step              BIGINT  N.
+-- step              BIGINT  The step.
 -- ts_ns             BIGINT  Start on the host, or the previous step's end if that is later.
 -- dur_ns            BIGINT  Until both the host and the device work that it launched are done.
 -- kernel_ns         BIGINT  Compute kernels.

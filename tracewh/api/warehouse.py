@@ -55,21 +55,29 @@ class Warehouse:
         rank: int | str | None = None,
         annotation: str | None = None,
         instance: int | tuple[int, int] | None = None,
+        step: int | tuple[int, int] | None = None,
     ) -> "CriticalPath":
         """Find what bounds a window of a rank's trace.
 
-        The window is the `instance`-th host event (from 0; or an inclusive pair) with `annotation`
-        in its name, and the device work launched in it. With no annotation it is the whole trace.
+        The window is a `step`'s period; or the `instance`-th host event (from 0) with `annotation`
+        in its name, and the device work launched in it. Both numbers can be an inclusive pair.
+        With neither step nor annotation, it is the whole trace.
         `rank="all"` follows the path from rank to rank through collectives, on aligned clocks.
         """
         from tracewh.analysis.graph.search import solve
+        from tracewh.analysis.graph.window import NoSuchAnnotation, steps_meant
         from tracewh.api.critical_path import CriticalPath
 
         chosen = find_run(self._session, run, None if rank == "all" else rank)
         if chosen.has_many_ranks and rank is None:
             ranks = listing(chosen.ranks)
             raise TracewhError(f"Choose a rank (--rank), or 'all'. The ranks are: {ranks}.")
-        path = CriticalPath(solve(chosen, annotation, instance))
+        try:
+            path = CriticalPath(solve(chosen, annotation, instance, step))
+        except NoSuchAnnotation:
+            if (meant := steps_meant(chosen, annotation or "", instance)) is None:
+                raise
+            path = CriticalPath(solve(chosen, steps=meant))
         for warning in path.warnings:
             log.warning("%s", warning)
         return path

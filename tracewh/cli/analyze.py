@@ -24,6 +24,8 @@ def analyze(paths: Sequence[str], run: str | None, warehouse: str, **options: An
     Summarises the run that the PATHs belong to; with no PATH, the run in the warehouse. Several
     runs are compared, a line each.
     """
+    if options["steps"] is not None and not paths:
+        raise click.UsageError("--steps takes effect when a trace is loaded. Give its PATH too.")
     outcomes = load(paths, warehouse, MAX_REMARKS, run=None, **options) if paths else []
     names = {each.run for each in outcomes if each.status in ("loaded", "unchanged")}
     if paths and not names:

@@ -29,7 +29,7 @@ def _instance(
     if given is None:
         return None
     if not (match := re.fullmatch(r"([0-9]{1,18})(?::([0-9]{1,18}))?", given)):
-        raise click.BadParameter(f"{given!r} is neither N nor FIRST:LAST, counted from 0.")
+        raise click.BadParameter(f"{given!r} is neither N nor FIRST:LAST.")
     return int(match[1]) if match[2] is None else (int(match[1]), int(match[2]))
 
 
@@ -54,9 +54,15 @@ def _scale(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[
 @click.option("--run", metavar="NAME", help="The run, where there are several.")
 @click.option("--rank", metavar="N|all", callback=_rank, help="The rank, where there are several.")
 @click.option(
+    "--step",
+    metavar="N|A:B",
+    callback=_instance,
+    help="A step by its number, or an inclusive range.  [default: the whole trace]",
+)
+@click.option(
     "--annotation",
     metavar="TEXT",
-    help="Part of a host event's name, such as ProfilerStep.  [default: the whole trace]",
+    help="In place of a step: part of a host event's name, such as forward.",
 )
 @click.option(
     "--instance",
@@ -90,6 +96,7 @@ def _scale(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[
 def critical_path(
     run: str | None,
     rank: Any,
+    step: int | tuple[int, int] | None,
     annotation: str | None,
     instance: int | tuple[int, int] | None,
     scale: dict[str, float],
@@ -106,12 +113,14 @@ def critical_path(
     """Say what bounds a step, and what a fix would gain.
 
     \b
-    tracewh critical-path --rank 0 --annotation ProfilerStep --instance 2 --scale gemm=0.5
+    tracewh critical-path --rank 0 --step 2 --scale gemm=0.5
     """
-    from tracewh.output.terminal.critical_path import path_lines
+    from tracewh.output.terminal.critical_path import path_lines, window_name
 
     if show is not None and query is not None:
         raise click.UsageError("--show and --sql each choose the table. Give one of them.")
+    if step is not None and (annotation or instance is not None):
+        raise click.UsageError("--step and --annotation each choose the window. Give one of them.")
     if overlay is None and (all_edges or whole_trace):
         raise click.UsageError("--all-edges and --whole-trace need --overlay FILE.")
     if only_ranks and not scale:
@@ -120,7 +129,7 @@ def critical_path(
     wh = tracewh.open(warehouse)
     # A mistake gets one line, so the path's warnings wait until none can be left.
     logging.disable()
-    recorded = wh.critical_path(run, rank, annotation, instance)
+    recorded = wh.critical_path(run, rank, annotation, instance, step)
     path = recorded.what_if(scale, ranks=list(only_ranks) or None) if scale else recorded
 
     # Files come first, so that a reader who leaves early, as `head` does, does not cost them.
@@ -136,4 +145,5 @@ def critical_path(
     elif show is not None or layout["format"] != "table":
         print_table(getattr(path, show or "summary")(), **layout)
     else:
-        print_lines(path_lines(recorded, path, annotation, instance, prose_width()))
+        window = window_name(annotation, instance, step)
+        print_lines(path_lines(recorded, path, window, prose_width()))

@@ -25,7 +25,7 @@ from tracewh.errors import TracewhError
     "--fail-over",
     type=click.FloatRange(min=0),
     metavar="PCT",
-    help="Exit with status 1 if the mean step time grew by more than this percentage.",
+    help="Exit with status 1 if the step time grew by more than this percentage.",
 )
 @layout_options("10 per table; all in csv and json")
 @warehouse_option
@@ -37,6 +37,7 @@ def diff(
     BEFORE and AFTER are runs in the warehouse, as `tracewh runs` lists them.
     """
     from tracewh.output.terminal.diff import diff_lines
+    from tracewh.query.requirements import NEEDS
 
     if fail_over is not None and not math.isfinite(fail_over):
         raise click.BadParameter("it must be a finite number.", param_hint="'--fail-over'")
@@ -45,7 +46,7 @@ def diff(
     if fail_over is not None and not (step and step["before_ns"]):
         raise TracewhError(
             "--fail-over needs a step time, and these runs have no steps. "
-            "Record with a profiler schedule, and call prof.step() after each step."
+            f"{NEEDS['steps'].remedy}"
         )
     if layout["format"] in ("csv", "json"):
         print_table(changes, **layout)
@@ -59,6 +60,11 @@ def diff(
 def _gate(step: dict[str, Any], limit_pct: float) -> None:
     # Significance has no say: a gate that noise or a short trace could open would guard nothing.
     pct = 100 * step["delta_ns"] / step["before_ns"]
+    mean_pct = 100 * (step["after_mean_ns"] / step["before_mean_ns"] - 1)
+    # The typical step hides what slows only some steps.
+    if pct <= limit_pct < mean_pct and step["significant"]:
+        warn(f"failed: the mean step time grew by {mean_pct:.2f}%, and the limit is {limit_pct:g}%.")
+        sys.exit(1)
     if pct <= limit_pct:
         warn(f"passed: step time changed by {pct:+.2f}%, and the limit is +{limit_pct:g}%.")
         return

@@ -104,8 +104,7 @@ def whole(trace: Trace, rank: int) -> Run:
 
 
 def steps_of(trace: Trace, ranks: list[int]) -> list[int]:
-    query = "SELECT DISTINCT step FROM _step_marks WHERE list_contains($1, rank) ORDER BY step"
-    return list(trace.frame(query, [ranks])["step"].tolist())
+    return list(trace.frame(query_text("hta/iterations"), [ranks])["step"].tolist())
 
 
 def _files_and_ranks(

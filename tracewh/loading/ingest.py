@@ -17,6 +17,7 @@ from tracewh.loading.discovery import Given, Source, discover, no_traces, printa
 from tracewh.loading.file_info import FileInfo, stored_ranks
 from tracewh.loading.placement import Placement, place
 from tracewh.loading.stage import Staged, stage
+from tracewh.loading.steps.numbering import first_steps
 from tracewh.loading.workers import Workers
 from tracewh.query.catalog import Catalog
 from tracewh.storage import commits, layout
@@ -135,15 +136,17 @@ class Ingest:
         self._stage(unread, staging, catalog)
         while self._infos:
             with store_of(self.root).changing() as writer:
-                placements = self._plan(stored_ranks(self.root))
-                if not (unread := self._unstaged(placements)):
+                placements = self._plan(stored := stored_ranks(self.root))
+                unread = self._unstaged(placements) or self._misnumbered(placements, stored)
+                if not unread:
                     if catalog:
                         catalog.install(staging.folder)
                     writer.initialise(staging)
                     self._commit(placements, writer, staging)
                     self._report(placements)
                     return
-            # A stored file is wanted in another run too. Others may commit while it is parsed.
+            # A stored file is wanted in another run too, or a rank's steps need other numbers.
+            # Others may commit while it is parsed.
             self._stage(unread, staging, None)
 
     def _stage(self, sources: list[Source], staging: Scratch, catalog: Catalog | None) -> None:
@@ -218,6 +221,18 @@ class Ingest:
     def _unstaged(self, placements: list[Placement]) -> list[Source]:
         wanted = (placement.candidate.source for placement in placements if placement.writes)
         return [source for source in wanted if source not in self._staged]
+
+    def _misnumbered(self, placements: list[Placement], stored: runs.Stored) -> list[Source]:
+        """Return the files whose counted steps must start at another number, and ask for that."""
+        firsts = first_steps({**stored, **{p.key: p.candidate.info for p in placements}})
+        wrong = {}
+        for placement in placements:
+            source, info = placement.candidate.source, placement.candidate.info
+            first, asked = firsts.get(placement.key, info.first_step), self._choices[source]
+            if first != info.first_step and asked.first_step is None:
+                wrong[source] = replace(asked, first_step=first)
+        self._choices |= wrong
+        return list(wrong)
 
     def _commit(self, placements: list[Placement], writer: Writer, staging: Scratch) -> None:
         staged = ((p, self._staged[p.candidate.source]) for p in placements if p.writes)

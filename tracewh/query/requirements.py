@@ -22,9 +22,9 @@ NEEDS = {
         empties=True,
     ),
     "steps": _Need(
-        "events WHERE marks_step IS NOT NULL",
+        "_step_marks",
         "steps",
-        "Pass schedule=... to the profiler, and call prof.step() in each iteration.",
+        "Ingest with --steps REGEX to name the events that mark them, or record three or more.",
         empties=True,
     ),
     "peers": _Need(

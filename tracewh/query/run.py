@@ -16,21 +16,21 @@ Row = dict[str, Any]
 
 
 class TypicalStep(NamedTuple):
-    """The median step time, and the recorded step that stands for it."""
+    """The recorded step with the median period. sql/steps/ defines it."""
 
-    step_ns: float
-    # That is the median of so many marks, of so many steps on all ranks.
-    marks: int
-    steps: int
     step: int
     rank: int
+    step_ns: int
     start_ns: int
-    end_ns: int
+    # Its time on the host alone.
+    host_ns: int
+    source: str
+    batch_type: str | None
+    requests: int | None
+    tokens: int | None
+    # It is the median of so many, on all ranks together.
+    samples: int
     is_on_all_ranks: bool
-
-    @property
-    def annotation(self) -> str:
-        return f"ProfilerStep#{self.step}"
 
 
 class Run:
@@ -63,9 +63,14 @@ class Run:
         return self.rows(query_text("run/steps")) if self.typical_step else []
 
     @cached_property
+    def typical_steps(self) -> list[TypicalStep]:
+        """One for each batch type, that which takes the most time first."""
+        rows = self.rows(query_text("run/typical_steps")) if self.facts["steps"] else []
+        return [TypicalStep(**row) for row in rows]
+
+    @property
     def typical_step(self) -> TypicalStep | None:
-        rows = self.rows(query_text("run/typical_step"))
-        return TypicalStep(**rows[0]) if rows else None
+        return next(iter(self.typical_steps), None)
 
 
 def list_runs(session: Session, run: str | None = None, rank: int | None = None) -> pa.Table:

@@ -5,7 +5,7 @@ calls AS (
     WHERE event_id IN (SELECT launch_id FROM work)
 )
 SELECT
-    event_id, name, device, stream, ts_ns, dur_ns, launch_id, launch_ns,
+    event_id, name, device, stream, ts_ns, dur_ns, step, launch_id, launch_ns,
     (class = 'communication')::TINYINT AS communicates, (kind = 'memcpy')::TINYINT AS is_copy
 FROM work LEFT JOIN calls USING (launch_id)
 ORDER BY device, stream, ts_ns, dur_ns, event_id

@@ -4,7 +4,8 @@ SELECT
     (ts_ns - $start) / 1000 AS ts, dur_ns / 1000 AS dur,
     (ts_ns + dur_ns - $start) / 1000 AS "end",
     coalesce(stream, -1) AS stream, coalesce(correlation, -1) AS correlation,
-    coalesce(external_id, -1) AS external_id, coalesce(step, -1) AS iteration
+    coalesce(external_id, -1) AS external_id,
+    if(EXISTS (FROM _step_marks WHERE source = 'profiler'), coalesce(step, -1), -1) AS iteration
 FROM events
 WHERE ts_ns IS NOT NULL AND dur_ns IS NOT NULL AND cat IS DISTINCT FROM 'Trace'
 ORDER BY event_id

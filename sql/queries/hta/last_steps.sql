@@ -1,7 +1,7 @@
 -- The last step of each rank that has two or more, and the stray work that came before it.
 WITH last_steps AS (
-    SELECT rank, arg_max(marks_step, ts_ns) AS last_step, max(ts_ns) AS cut_ns
-    FROM events WHERE marks_step IS NOT NULL GROUP BY rank HAVING count(*) > 1
+    SELECT rank, arg_max(step, ts_ns) AS last_step, max(ts_ns) AS cut_ns
+    FROM _step_marks WHERE source = 'profiler' GROUP BY rank HAVING count(*) > 1
 ),
 -- Work that was launched in no step is kept if its launch is.
 strays AS (

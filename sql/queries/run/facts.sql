@@ -6,7 +6,7 @@ SELECT
     if(count(*) = 1, min(source), min(parse_dirpath(source))) AS source
 FROM ranks
 LEFT JOIN (
-    SELECT run, count(DISTINCT marks_step) AS marks FROM events WHERE marks_step NOTNULL GROUP BY run
+    SELECT run, count(DISTINCT step) AS marks FROM _step_marks GROUP BY run
 ) AS counted USING (run)
 GROUP BY run
 ORDER BY run

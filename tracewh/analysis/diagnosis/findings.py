@@ -34,10 +34,7 @@ def with_gains(rows: list[Row], path: SolvedPath | None) -> list[Finding]:
 def _gain(path: SolvedPath, row: Row) -> int | None:
     ranks = [row["rank"]] if row["finding"] == "straggler" else None
     try:
-        gain_ns = path.window_ns - path.what_if({row["pattern"]: row["factor"]}, ranks).window_ns
+        return path.window_ns - path.what_if({row["pattern"]: row["factor"]}, ranks).window_ns
     except TracewhError:
         # The typical step has no such event.
         return None
-    # Where the host runs far ahead, the window also holds earlier steps' queued work.
-    steps_in_window = path.window_ns / (100 * row["cost_ns"] / row["pct"])
-    return round(gain_ns / steps_in_window) if steps_in_window > 1.25 else gain_ns

@@ -22,7 +22,7 @@ MAX_DETAIL_ENTRIES = 3_000_000
 class Diagnosis:
     def __init__(self, run: Run, most_findings: int | None = None) -> None:
         self.run, self._most_findings = run, most_findings
-        self._paths: dict[tuple[int | None, str | None], SolvedPath | None] = {}
+        self._paths: dict[tuple[int | None, int | None], SolvedPath | None] = {}
 
     def _ask(self, name: str, **params: object) -> list[Row]:
         return self.run.rows(query_text(f"diagnosis/{name}"), params or None)
@@ -32,33 +32,34 @@ class Diagnosis:
         rows = self._ask("findings")[: self._most_findings]
         return with_gains(rows, self._path_of_all() if any(r["pattern"] for r in rows) else None)
 
-    def _path(self, rank: int | None, annotation: str | None) -> SolvedPath | None:
-        if (key := (rank, annotation)) not in self._paths:
+    def _path(self, rank: int | None, step: int | None) -> SolvedPath | None:
+        if (key := (rank, step)) not in self._paths:
             self._paths[key] = None
             with suppress(TracewhError):
                 run = self.run if rank is None else self.run.of_rank(rank)
-                self._paths[key] = SolvedPath(solve(run, annotation))
+                self._paths[key] = SolvedPath(solve(run, steps=step))
         return self._paths[key]
 
     def _path_of_all(self) -> SolvedPath | None:
         """Return that of the typical step. One rank's gain alone would ignore that others wait."""
         run, step = self.run, self.run.typical_step
-        annotation = step.annotation if step and step.is_on_all_ranks else None
-        entries = run.facts["entries"] / (run.facts["steps"] if annotation else 1)
+        if step and not step.is_on_all_ranks:
+            return None
+        entries = run.facts["entries"] / (run.facts["steps"] or 1)
         is_quick = len(run.ranks) <= MAX_REPLAYED_RANKS and entries <= MAX_REPLAYED_ENTRIES
-        return self._path(run.only_rank, annotation) if is_quick else None
+        return self._path(run.only_rank, step.step if step else None) if is_quick else None
 
     @cached_property
-    def typical_window(self) -> tuple[int, str | None]:
-        """The rank and annotation of the typical step; with no steps, the lowest rank's trace."""
+    def typical_window(self) -> tuple[int, int | None]:
+        """The rank and number of the typical step; with no steps, the lowest rank's trace."""
         step = self.run.typical_step
-        return (step.rank, step.annotation) if step else (self.run.ranks[0], None)
+        return (step.rank, step.step) if step else (self.run.ranks[0], None)
 
     @cached_property
     def typical_path(self) -> SolvedPath | None:
         """None if the window is too long to be quick, or holds only metadata."""
         run = self.run
-        windows = max(run.typical_step.marks if run.typical_step else 0, len(run.ranks))
+        windows = (run.facts["steps"] or 1) * len(run.ranks)
         is_quick = run.facts["entries"] / windows <= MAX_PATH_ENTRIES
         return self._path(*self.typical_window) if is_quick else None
 
@@ -76,7 +77,7 @@ class Diagnosis:
         rank = self.detail[0]
         if not rank.typical_step and rank.facts["entries"] > MAX_DETAIL_ENTRIES:
             raise TracewhError("The trace is long and has no steps. Try `tracewh critical-path`.")
-        return SolvedPath(solve(rank, rank.typical_step.annotation if rank.typical_step else None))
+        return SolvedPath(solve(rank, steps=rank.typical_step.step if rank.typical_step else None))
 
     @cached_property
     def problems(self) -> list[Row]:
@@ -99,7 +100,7 @@ class Diagnosis:
 
     @cached_property
     def steps_by_rank(self) -> list[Row]:
-        return self.run.rows("FROM _typical_step WHERE rank IS NOT NULL ORDER BY rank")
+        return self.run.rows("SELECT rank, step_ns, slowest_ns FROM _typical_step ORDER BY rank")
 
     @cached_property
     def hotspots(self) -> list[Row]:

@@ -1,13 +1,15 @@
 """Judge which differences between two runs are changes, and put causes first."""
 
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tracewh.analysis.diff.welch import Sample, p_value
-from tracewh.errors import TracewhError
-from tracewh.query.run import Row, Run
+from tracewh.errors import TracewhError, listing
+from tracewh.query.requirements import NEEDS
+from tracewh.query.run import Row, Run, TypicalStep
 from tracewh.query.texts import query_text
 
 MIN_STEPS = 3
@@ -32,6 +34,8 @@ SCHEMA = pa.schema(
     | {"worst_rank": pa.int32(), "worst_delta_ns": pa.int64()}
     | dict.fromkeys(("before_calls", "after_calls"), pa.float64())
     | dict.fromkeys(("before_steps", "after_steps"), pa.int64())
+    | dict.fromkeys(("before_mean_ns", "after_mean_ns"), pa.int64())
+    | {"batch_type": pa.string()}
 )
 
 
@@ -40,19 +44,22 @@ def diff(before: Run, after: Run, by: str) -> pa.Table:
     if by not in ("name", "module", "shape"):
         raise TracewhError(f"A diff is by name, module or shape, not by {by!r}.")
     runs = {"before": before, "after": after}
-    steps = {run.name: run.query(query_text("diff/steps")) for run in runs.values()}
-    stepless = [run for run, kept in steps.items() if not kept.num_rows]
-    if 0 < len(stepless) < len(steps):
+    stepless = [run.name for run in runs.values() if not run.typical_step]
+    if len(stepless) == 1:
         raise TracewhError(
             f"Run {stepless[0]} has no steps, so it cannot be compared with one that has. "
-            "Record it with a profiler schedule, and call prof.step() after each step."
+            f"{NEEDS['steps'].remedy}"
         )
+    typical = {} if stepless else dict(zip(runs, _like_steps(before, after), strict=True))
     inputs = {}
     for when, run in runs.items():
-        kept = run.query(_WHOLE_TRACE) if stepless else steps[run.name]
+        if stepless:
+            kept = run.query(_WHOLE_TRACE)
+        else:
+            kept = run.query(query_text("diff/steps"), {"batch_type": typical[when].batch_type})
         inputs[f"{when}_kept"] = kept
         inputs[f"{when}_spreads"] = _spreads(run, by, kept, not stepless)
-    step_ns = pc.mean(inputs["before_kept"]["ns"]).as_py() or 0
+    step_ns = typical["before"].step_ns if typical else 0
     floors = {
         "floor_ns": max(FLOOR_NS, FLOOR_OF_STEP * step_ns),
         "own_part": FLOOR_OF_OWN,
@@ -62,7 +69,27 @@ def diff(before: Run, after: Run, by: str) -> pa.Table:
     # Names too small ever to pass the floor cannot raise a false alarm, so they take no share.
     level = FALSE_ALARM / max(sum(pair["can_matter"] for pair in pairs), 1)
     judged = [_judge(pair, FALSE_ALARM if pair["kind"] == "step" else level) for pair in pairs]
+    for row in judged:
+        if row["kind"] == "step":
+            row |= {f"{when}_ns": step.step_ns for when, step in typical.items()}
+            row["delta_ns"] = row["after_ns"] - row["before_ns"]
+        row["batch_type"] = typical["before"].batch_type if typical else None
     return pa.Table.from_pylist(sorted(judged, key=_place), SCHEMA)
+
+
+def _like_steps(before: Run, after: Run) -> tuple[TypicalStep, TypicalStep]:
+    """Return the typical steps of the weightiest batch type that both runs have."""
+    for old, new in product(before.typical_steps, after.typical_steps):
+        if old.batch_type == new.batch_type:
+            return old, new
+    first, second = (
+        listing(step.batch_type or "unlabelled" for step in run.typical_steps)
+        for run in (before, after)
+    )
+    raise TracewhError(
+        f"Run {before.name} has {first} steps and {after.name} has {second} steps, which do other "
+        "work. Record both under the same load."
+    )
 
 
 def _spreads(run: Run, by: str, kept: pa.Table, has_steps: bool) -> pa.Table:
@@ -92,6 +119,8 @@ def _judge(pair: Row, level: float) -> Row:
         **overall,
         "before_ns": before_ns,
         "after_ns": after_ns,
+        "before_mean_ns": before_ns,
+        "after_mean_ns": after_ns,
         "delta_ns": after_ns - before_ns,
         "significant": (bool(ranks) or _has_changed(overall, level)) if can_tell else None,
         "change": change if overall["before_calls"] else "added",

@@ -94,16 +94,22 @@ def _last_nodes(host: Host, device: Device, window: Window | None) -> Ints:
     if window is None:
         return np.concatenate([host.last_nodes(), device.end[device.last_events()]])
     matches = selection.places(host.rows["event_id"], window.matches)
-    cut = matches[host.end_ns[matches] < host.recorded_end_ns[matches]]
-    launch_ns = device.rows["launch_ns"]
-    launched = (window.start_ns <= launch_ns) & (launch_ns < window.host_end_ns)
+    if window.steps is None:
+        cut = matches[host.end_ns[matches] < host.recorded_end_ns[matches]]
+        after_cut = host.latest_node(host.thread[cut], host.recorded_end_ns[cut])
+        on_host = np.concatenate([host.end[matches], after_cut])
+        launch_ns = device.rows["launch_ns"]
+        launched = (window.start_ns <= launch_ns) & (launch_ns < window.host_end_ns)
+    else:
+        threads = np.unique(host.thread[matches])
+        on_host = host.latest_node(threads, np.full(len(threads), window.host_end_ns))
+        launched = np.isin(device.rows["step"], window.steps)
     # One that was delayed past the window, by an overlap, is represented by those before it.
     launched &= device.end_ns <= window.end_ns
     # The last of a stream implies the others.
     work = np.flatnonzero(launched)
     work = work[np.diff(device.stream[work], append=NONE) != 0]
-    after_cut = host.latest_node(host.thread[cut], host.recorded_end_ns[cut])
-    return np.concatenate([host.end[matches], after_cut, device.end[work]])
+    return np.concatenate([on_host[on_host != NONE], device.end[work]])
 
 
 def join(

@@ -35,7 +35,7 @@ class SolvedPath:
         if 4 * self._services[nodes[event == NONE]].sum() > 3 * self.window_ns:
             self.warnings.append(
                 "Most of the path lies between host events, where the trace does not say whether "
-                "the thread worked or waited. Choose a window with an annotation."
+                "the thread worked or waited. Choose a window with a step or an annotation."
             )
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """Build and solve the graph of a window of a run."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 
 from tracewh.analysis.graph import build, window
@@ -14,8 +15,16 @@ from tracewh.query.session import Query
 from tracewh.storage.layout import RankKey
 
 
-def solve(run: Run, annotation: str | None, instance: window.Instance = None) -> Solution:
+def solve(
+    run: Run,
+    annotation: str | None = None,
+    instance: window.Instance = None,
+    steps: window.Instance = None,
+) -> Solution:
     """Find the path of one rank, or across all the ranks of a run."""
+    if steps is not None and (annotation or instance is not None):
+        raise TracewhError("A step and an annotation each choose the window. Give one of them.")
+    periods = None if steps is None else window.of_steps(run, steps)
     session, library = run.session, Library(run.session.root)
     snapshot = session.store.snapshot(run.name, run.only_rank)
     warnings: list[str] = []
@@ -41,7 +50,7 @@ def solve(run: Run, annotation: str | None, instance: window.Instance = None) ->
         }
         if not queries:
             raise TracewhError(f"Run {run.name} was dropped meanwhile.")
-        windows = _windows(queries, annotation, instance)
+        windows = periods or _windows(queries, annotation, instance)
         if absent := [rank for rank in queries if rank not in windows]:
             warnings.append(f"Rank(s) {listing(absent)} lack that window, and are left out.")
         graphs = [
@@ -78,12 +87,12 @@ def _windows(
 
 
 def _spans(
-    windows: dict[int, window.Window | None], offsets_ns: dict[int, int]
+    windows: Mapping[int, window.Window | None], offsets_ns: dict[int, int]
 ) -> dict[int, tuple[int, int] | None]:
     """Return, on each rank's own clock, the stretch that holds all ranks' windows."""
     known = [(found, offsets_ns[rank]) for rank, found in windows.items() if found]
     if not known:
         return dict.fromkeys(windows)
-    start_ns = min(found.start_ns - offset for found, offset in known)
+    start_ns = min(found.since_ns - offset for found, offset in known)
     end_ns = max(found.end_ns - offset for found, offset in known)
     return {rank: (start_ns + offsets_ns[rank], end_ns + offsets_ns[rank]) for rank in windows}

@@ -1,17 +1,17 @@
 """Make ranks agree on the numbers of steps that are counted, where some began to record later."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from tracewh.loading.file_info import FileInfo
+from tracewh.storage.layout import RankKey
 
 
-def first_steps(files: Sequence[FileInfo]) -> list[int | None]:
-    """Return the number that each file's first step should have; None if it counts no steps."""
-    counted = [file for file in files if file.counted_starts]
-    if not counted:
-        return [None] * len(files)
-    earliest = min(counted, key=lambda file: file.counted_starts or [])
-    return [_missed(file, earliest) if file.counted_starts else None for file in files]
+def first_steps(files: Mapping[RankKey, FileInfo]) -> dict[RankKey, int]:
+    """Return the number that the first step should have, for each rank that counts its steps."""
+    counted = {key: file for key, file in files.items() if file.counted_starts}
+    latest_first = sorted(counted, key=lambda key: counted[key].counted_starts or [], reverse=True)
+    earliest = {key.run: counted[key] for key in latest_first}
+    return {key: _missed(file, earliest[key.run]) for key, file in counted.items()}
 
 
 def _missed(file: FileInfo, earliest: FileInfo) -> int:
@@ -20,9 +20,13 @@ def _missed(file: FileInfo, earliest: FileInfo) -> int:
     if own > starts[-1]:
         return 0
     missed = min(range(len(starts)), key=lambda step: abs(starts[step] - own))
-    # Two hosts' clocks can differ by steps, so there the counts must tell the same.
+    if _count(earliest) - _count(file) == missed:
+        return missed
+    # A host can lag by steps, and two hosts' clocks can differ by as much. So where the counts do
+    # not bear it out, the clock must be the same, and the recording end that much later too.
     is_one_clock = file.host is not None and file.host == earliest.host
-    return missed if is_one_clock or _count(earliest) - _count(file) == missed else 0
+    is_shifted = 2 * ((file.end_ns or 0) - (earliest.end_ns or 0)) > own - starts[0]
+    return missed if is_one_clock and is_shifted else 0
 
 
 def _count(file: FileInfo) -> int:

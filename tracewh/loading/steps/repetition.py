@@ -18,6 +18,8 @@ _ATTENTION = r"attention|attn|fmha|transformer_encoder_layer"
 _PRODUCT = rf"{_WEIGHTS}|matmul|mm$|einsum|gemm|nvjet|Cijk_|attention|transformer_encoder_layer"
 # A transformer's layer has at most this many products, with cross-attention and a gate.
 _LAYER_PRODUCTS = 15
+# So few calls can repeat by chance, unless they do so this often.
+_FEW_CALLS, _MANY_REPEATS = 3, 8
 
 
 def by_repetition(host: Host) -> Steps | None:
@@ -85,6 +87,8 @@ def _is_a_loop(host: Host, calls: Spans, cycle: Cycle, start: Ints) -> bool:
 
     if count(one, f"{LOADER}|{BACKWARD}"):
         return True
+    if (cycle.length < _FEW_CALLS and len(start) < _MANY_REPEATS) or _are_named_apart(host, start):
+        return False
     modules = host.frames.at(host.is_named(host.frames, r"^nn\.Module: ")).outermost()
     first, stop = np.searchsorted(start, [modules.start, modules.end])
     if (stop - first > 1).any():
@@ -104,3 +108,11 @@ def _is_a_loop(host: Host, calls: Spans, cycle: Cycle, start: Ints) -> bool:
     is_block = weights and count(one, _RESIDUAL) and products <= _LAYER_PRODUCTS
     is_like_a_layer = weights == 1 or is_block or count(one, _ATTENTION) == 1
     return not (is_like_a_layer or count(around, model_ops))
+
+
+def _are_named_apart(host: Host, start: Ints) -> bool:
+    """Return whether the program gave each repeat a name of its own, as it would give layers."""
+    notes = host.events.at(is_kind(host.events.kind, "annotation"))
+    first, stop = np.searchsorted(start, [notes.start, notes.end])
+    own = notes.at(stop - first == 1).outermost()
+    return 2 * len(np.unique(own.name)) > len(start)

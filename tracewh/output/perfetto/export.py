@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from tracewh.errors import TracewhError, log
+from tracewh.errors import TracewhError, log, ranges
 from tracewh.output.perfetto.trace_writer import RankPart, write_trace
+from tracewh.query.requirements import NEEDS
 from tracewh.query.run import Run
 from tracewh.query.texts import query_text
 from tracewh.storage.layout import StrPath
 
-_STEPS = "SELECT rank, step, ts_ns AS from_ns, ts_ns + dur_ns AS to_ns FROM _step_marks"
+_STEPS = "SELECT rank, step, ts_ns AS from_ns, until_ns AS to_ns FROM _step_marks"
 _NONE = pa.schema(dict.fromkeys(("event_id", "step", "from_ns", "to_ns"), pa.int64())).empty_table()
 
 
@@ -46,13 +47,11 @@ def _windows(run: Run, ranks: Sequence[int], steps: set[int]) -> dict[int, pa.Ta
         held.get(row["rank"], []).append(row)
     known = {row["step"] for rows in held.values() for row in rows}
     if not known:
-        raise TracewhError(
-            "The trace marks no steps. Leave out --step, or call `prof.step()` while recording."
-        )
+        raise TracewhError(f"The trace has no steps. Leave out --step. {NEEDS['steps'].remedy}")
     if unknown := steps - known:
-        raise TracewhError(f"There is no step {_ranges(unknown)}. The steps are: {_ranges(known)}.")
+        raise TracewhError(f"There is no step {ranges(unknown)}. The steps are: {ranges(known)}.")
     if short := {rank for rank, rows in held.items() if steps - {row["step"] for row in rows}}:
-        log.warning("Some of the steps were not recorded on rank %s.", _ranges(short))
+        log.warning("Some of the steps were not recorded on rank %s.", ranges(short))
     return {
         rank: pa.Table.from_pylist([row for row in rows if row["step"] in steps], table.schema)
         for rank, rows in held.items()
@@ -64,13 +63,6 @@ def _shifts(run: Run, ranks: Sequence[int]) -> dict[int, int]:
     if adrift := set(ranks) - {row["rank"] for row in rows if row["offset_ns"] is not None}:
         log.warning(
             "No collectives tie rank %s to the lowest rank, so its clock stays as recorded.",
-            _ranges(adrift),
+            ranges(adrift),
         )
     return {row["rank"]: row["shift_ns"] for row in rows}
-
-
-def _ranges(numbers: set[int]) -> str:
-    """Spell numbers as the options take them: 1:3, 7."""
-    firsts = sorted(number for number in numbers if number - 1 not in numbers)
-    lasts = sorted(number for number in numbers if number + 1 not in numbers)
-    return ", ".join(f"{a}" if a == b else f"{a}:{b}" for a, b in zip(firsts, lasts, strict=True))

@@ -24,9 +24,9 @@ def timeline(subject: Subject) -> Section:
     step, own = subject.rank.typical_step, subject.recorded
     start, end, what = own["start_ns"], own["end_ns"], "The whole trace"
     if step:
-        start, end = step.start_ns, step.end_ns
-        what = f"Step {step.step}" + f", the median of {step.marks:,}" * (step.marks > 1)
-        section.cite("SELECT step, ts_ns, dur_ns FROM steps WHERE $here\nORDER BY dur_ns")
+        start, end = step.start_ns, step.start_ns + step.step_ns
+        what = f"Step {step.step}" + f", the median of {step.samples:,}" * (step.samples > 1)
+        section.cite("SELECT step, period_ns, dur_ns FROM steps WHERE $here\nORDER BY period_ns")
     if start is None or end is None or end <= start:
         return section.empty("The trace has no host or device events that take time.")
     try:
@@ -36,8 +36,8 @@ def timeline(subject: Subject) -> Section:
         path = None
         section.empty(f"No critical path is shown. {error}")
     took = duration(end - start)
-    if step and (on_host := duration(step.end_ns - start)) != took:
-        took = f"{on_host} on the host, and {took} until the device has done what was queued"
+    if step and (on_host := duration(step.host_ns)) != took:
+        took += f" from the finish of the work before it; its mark on the host lasts {on_host}"
     section.add("lead", text=f"{what}: {took}.")
     if path:
         shares = [row for row in path.summary().to_pylist() if row["dur_ns"]]

@@ -1,6 +1,7 @@
 """A critical path on one screen, for people."""
 
 from tracewh.analysis.graph.path import SolvedPath
+from tracewh.analysis.graph.window import Instance
 from tracewh.output.labels import BOUNDS, short_labels
 from tracewh.output.terminal.grid import INDENT, Column, titled
 from tracewh.output.text import paragraphs, wrap
@@ -15,17 +16,12 @@ def bounds(path: SolvedPath) -> dict[str, int]:
     return {row["bound_by"]: row["dur_ns"] for row in rows}
 
 
-def path_lines(
-    recorded: SolvedPath,
-    path: SolvedPath,
-    annotation: str | None,
-    instance: int | tuple[int, int] | None,
-    width: int,
-) -> list[str]:
+def path_lines(recorded: SolvedPath, path: SolvedPath, window: str, width: int) -> list[str]:
     """Describe `path`, which is `recorded` itself or a what-if of it."""
     is_what_if = path is not recorded
     then = " after the change" * is_what_if
-    headline = [f"{_subject(path, annotation, instance)}: {duration(recorded.window_ns)}."]
+    ranks = f"rank {path.ranks[0]}" if len(path.ranks) == 1 else counted(len(path.ranks), "rank")
+    headline = [f"Run {path.run}, {ranks}, {window}: {duration(recorded.window_ns)}."]
     if is_what_if:
         headline.append(_prediction(recorded.window_ns, path.window_ns))
     paths = {"before": recorded, "after": path} if is_what_if else {"time": path}
@@ -39,17 +35,15 @@ def path_lines(
     return paragraphs(sections)
 
 
-def _subject(
-    path: SolvedPath, annotation: str | None, instance: int | tuple[int, int] | None
-) -> str:
-    ranks = f"rank {path.ranks[0]}" if len(path.ranks) == 1 else counted(len(path.ranks), "rank")
-    if not annotation:
-        window = "the whole trace"
-    elif isinstance(instance, tuple):
-        window = f"{annotation}, instances {instance[0]} to {instance[1]}"
-    else:
-        window = f"{annotation}, instance {instance or 0}"
-    return f"Run {path.run}, {ranks}, {window}"
+def window_name(annotation: str | None, instance: Instance, step: Instance) -> str:
+    def numbered(noun: str, which: Instance) -> str:
+        if isinstance(which, tuple):
+            return f"{noun}s {which[0]} to {which[1]}"
+        return f"{noun} {which or 0}"
+
+    if step is not None:
+        return numbered("step", step)
+    return f"{annotation}, {numbered('instance', instance)}" if annotation else "the whole trace"
 
 
 def _prediction(before_ns: int, after_ns: int) -> str:

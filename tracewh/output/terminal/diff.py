@@ -54,22 +54,27 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
     step = next((row for row in rows if row["kind"] == "step"), None)
     if step is None:
         yield f"{before} and {after} have no steps, so these are totals of the whole traces."
-        yield "To tell a change from noise, use a profiler schedule and call prof.step()."
+        yield f"Telling a change from noise takes steps. {NEEDS['steps'].remedy}"
         return
+    mean_delta_ns = step["after_mean_ns"] - step["before_mean_ns"]
     judgement = {
         None: "too few steps to tell",
         False: "no significant change",
-        True: "slower" if (step["worst_delta_ns"] or step["delta_ns"]) > 0 else "faster",
+        True: "slower" if (step["worst_delta_ns"] or mean_delta_ns) > 0 else "faster",
     }[step["significant"]]
     if step["significant"] and step["worst_rank"] is not None:
         judgement += f" on rank {step['worst_rank']} ({_signed(step['worst_delta_ns'])})"
+    if abs(mean_delta_ns - step["delta_ns"]) > NOTABLE_SHARE * step["before_ns"]:
+        means = (units.duration(step[f"{when}_mean_ns"]) for when in ("before", "after"))
+        judgement += f", by the mean ({' -> '.join(means)})"
+    of_type = f" ({step['batch_type']})" if step["batch_type"] else ""
     yield (
-        f"Step time: {units.duration(step['before_ns'])} -> {units.duration(step['after_ns'])} "
+        f"Step time{of_type}: {units.duration(step['before_ns'])} -> {units.duration(step['after_ns'])} "
         f"({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
     )
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
-        f"({units.counted(step['after_steps'], 'step')}). Times are per step, averaged over ranks."
+        f"({units.counted(step['after_steps'], 'step')}). Times below are means per step and rank."
     )
     if step["significant"] is None:
         yield f"Telling a change from noise takes {MIN_STEPS} steps in each run; 10 are better."

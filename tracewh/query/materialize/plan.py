@@ -74,7 +74,7 @@ class Plan:
     def _all_partials(self) -> list[str]:
         """The views of one rank that the built-in views across ranks read."""
         library = self._library
-        across = (d for d in Library().definitions.values() if d.tags.get("scope") == "run")
+        across = (d for d in Library().definitions.values() if d.scope == "run")
         read = {name for each in across for name in each.uses.relations} & {*library.view_names()}
         # A user's SQL under one of them may make it depend on more than its rank.
         return sorted(name for name in read if library.scope_of(name) == "rank")

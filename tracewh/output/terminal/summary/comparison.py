@@ -19,8 +19,8 @@ def compare(every: Sequence[Diagnosis], screen: Screen) -> list[str]:
     columns = [
         Column("run", [run.name for run in runs], is_number=False),
         Column("ranks", [f"{len(run.ranks):,}" for run in runs]),
-        Column("steps", [f"{run.typical_step.steps if run.typical_step else 0:,}" for run in runs]),
-        Column("median step", times),
+        Column("steps", [f"{run.facts['steps']:,}" for run in runs]),
+        Column("typical step", times),
     ]
     title = f"{len(every):,} runs"
     if len(shown) < len(every):

@@ -35,9 +35,9 @@ def _questions(found: Diagnosis) -> Iterator[tuple[str, tuple[str, ...]]]:
         return ("show", view, "--rank", str(rank)) if found.run.has_many_ranks else ("show", view)
 
     if found.run.steps or found.run.facts["dur_ns"]:
-        rank, annotation = found.typical_window
+        rank, step = found.typical_window
         words = ("critical-path", *("--rank", str(rank)) * found.run.has_many_ranks)
-        yield "What to speed up?", (*words, "--annotation", annotation) if annotation else words
+        yield "What to speed up?", words if step is None else (*words, "--step", str(step))
     if found.judged("straggler") or found.judged("suspect"):
         yield "Who waits for whom?", ("show", "stragglers")
     elif found.judged("slow_link"):
@@ -46,7 +46,7 @@ def _questions(found: Diagnosis) -> Iterator[tuple[str, tuple[str, ...]]]:
         "compute_ns": ("Which kernels?", "kernel_breakdown"),
         "exposed_communication_ns": ("How much is hidden?", "comm_overlap"),
         "exposed_memory_ns": ("How fast are copies?", "memory_bandwidth"),
-        "idle_ns": ("Which streams wait?", "idle_breakdown"),
+        "idle_ns": ("Why is it idle?", "gpu_gaps"),
     }
     for part in sorted(by_part, key=found.device_total, reverse=True):
         if found.device_total(part) > NOTABLE_SHARE * found.device_total("span_ns"):

@@ -1,5 +1,5 @@
 -- Device events, each with the time before it in which no device of the rank ran anything.
-CREATE OR REPLACE VIEW _gpu_gaps AS
+CREATE OR REPLACE VIEW _rank_gaps AS
 WITH gaps AS (
     SELECT
         *,
