@@ -1,21 +1,6 @@
--- Activation checkpointing runs part of the forward pass twice. This finds it by forward ops
--- inside a backward root, as `op_context` does, but without placing every op in its module.
+-- Activation checkpointing runs part of the forward pass twice.
 CREATE OR REPLACE VIEW _recompute AS
-WITH roots AS NOT MATERIALIZED (
-    SELECT run, rank, tree_index, descendants, {frame_id: frame_id} AS mark FROM _backward_roots
-),
-again AS NOT MATERIALIZED (
-    SELECT op.run, op.rank, op.name, op.dur_ns, op.tree_index, op.tree_index + op.descendants AS last_index
-    FROM (FROM events WHERE sequence_number >= 0 AND fwd_thread_id = 0 AND tree_index IS NOT NULL) AS op
-    ASOF JOIN _regions('roots') AS root
-        ON root.run = op.run AND root.rank = op.rank AND op.tree_index >= root.first_index
-    WHERE root.mark IS NOT NULL
-        AND (op.frame_id IS NULL OR op.frame_id IS DISTINCT FROM root.mark.frame_id)
-    QUALIFY op.tree_index > coalesce(max(last_index) OVER (
-        PARTITION BY op.run, op.rank ORDER BY op.tree_index
-        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-    ), -1)
-),
+WITH again AS NOT MATERIALIZED (FROM _autograd_ops WHERE role = 'recompute'),
 launched AS (
     SELECT work.run, work.rank, again.tree_index, sum(work.dur_ns) AS gpu_ns
     FROM _launched AS work
