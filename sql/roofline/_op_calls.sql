@@ -2,7 +2,8 @@
 -- the device time launched beneath them.
 CREATE OR REPLACE VIEW _op_calls AS
 WITH outermost AS NOT MATERIALIZED (
-    SELECT run, rank, event_id, tree_index, descendants, name, input_dims, input_types, category
+    SELECT
+        run, rank, event_id, tree_index, descendants, name, input_dims, input_types, category, step
     FROM events JOIN _op_formulas USING (name)
     WHERE kind = 'op' AND tree_index IS NOT NULL AND input_dims IS NOT NULL
     QUALIFY tree_index > coalesce(max(tree_index + descendants) OVER (
@@ -22,6 +23,9 @@ work AS (
 SELECT
     run, rank, name, input_dims, input_types, device, is_tf32,
     CASE WHEN category <> 'elementwise' THEN try(args ->> 'Concrete Inputs') END AS concrete,
-    count(*) AS calls, coalesce(sum(gpu_ns), 0) AS gpu_ns
+    -- Strides matter only where one is 0, as on an expanded input.
+    nullif(regexp_extract(args, '"Input Strides": ?(\[[^"]*\b0\b[^"]*\])', 1), '') AS strides,
+    count(*) AS calls, coalesce(sum(gpu_ns), 0) AS gpu_ns,
+    list({step: step, tree_index: tree_index, gpu_ns: gpu_ns}) AS instances
 FROM outermost LEFT JOIN work USING (run, rank, event_id) LEFT JOIN args USING (run, rank, event_id)
 GROUP BY ALL;
