@@ -1,13 +1,17 @@
 -- The ops that have a formula. Wrappers such as `linear` have none, so their children count.
 -- Positions count from 1: arguments `lo` to `hi` are read, and `flag` is the one that holds
--- `is_causal` or the reduced dimensions. An `out=` tensor lies beyond `hi`.
+-- `is_causal`, the reduced dimensions or a product's `out_dtype`. An `out=` tensor lies beyond `hi`.
 CREATE OR REPLACE VIEW _op_formulas AS
 SELECT 'aten::' || op || suffix AS name, category, form, lo, hi, flag, op, suffix = '_' AS in_place
 FROM (
     SELECT *, unnest(string_split(ops, ' ')) AS op
     FROM (VALUES
-        ('matmul', 'mm', 1, 2, 0, 'mm bmm'),
-        ('matmul', 'mm', 1, 5, 0, '_scaled_mm'),
+        ('matmul', 'mm', 1, 2, 3, 'mm bmm'),
+        ('matmul', 'mm', 1, 5, 7, '_scaled_mm'),
+        ('matmul', 'mm', 1, 9, 10, '_scaled_mm_v2'),
+        ('matmul', 'grouped', 1, 4, 5, '_grouped_mm'),
+        ('matmul', 'grouped', 1, 6, 8, '_scaled_grouped_mm'),
+        ('matmul', 'grouped', 1, 10, 11, '_scaled_grouped_mm_v2'),
         ('matmul', 'addmm', 1, 3, 0, 'addmm baddbmm _addmm_activation'),
         ('convolution', 'forward', 1, 3, 0, 'convolution _convolution'),
         ('convolution', 'backward', 1, 3, 0, 'convolution_backward'),

@@ -26,13 +26,10 @@ WITH totals AS (
     SELECT
         cost.run, cost.rank, name, input_dims AS shapes, input_types, dtype, category,
         peak.gpu, peak.gb_per_s AS bandwidth,
-        CASE
-            WHEN category IN ('elementwise', 'norm', 'reduction') THEN peak.fp32_tflops
-            WHEN dtype = 'float' THEN if(is_tf32, peak.tf32_tflops, peak.fp32_tflops)
-            WHEN dtype = 'c10::Half' THEN peak.fp16_tflops
-            WHEN dtype = 'c10::BFloat16' THEN peak.bf16_tflops
-            WHEN dtype LIKE 'c10::Float8%' THEN peak.fp8_tflops
-        END AS peak_tflops,
+        if(
+            category IN ('elementwise', 'norm', 'reduction'),
+            peak.fp32_tflops, _dtype_peak(peak, dtype, is_tf32)
+        ) AS peak_tflops,
         -- A rate must have the same calls above and below the line.
         [cost.flops IS NULL, cost.bytes IS NULL, cost.gpu_ns = 0] AS lacks,
         sum(cost.calls)::BIGINT AS calls,
