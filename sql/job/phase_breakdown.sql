@@ -19,7 +19,7 @@ WITH work AS (
             AS hints_at_training,
         xla.op = '' AS lacks_name
     FROM (SELECT *, launch_ts_ns AS at_ns FROM _launched WHERE step IS NOT NULL) AS work
-    LEFT JOIN _xla_phases AS xla USING (run, rank, step, event_id)
+    LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
     ASOF LEFT JOIN (SELECT *, ts_ns AS at_ns FROM _phase_timeline) AS piece
         USING (run, rank, step, at_ns)
 ),
@@ -34,6 +34,12 @@ times AS (
     FROM _phase_timeline
     WHERE host_ns > 0
     GROUP BY ALL
+    UNION ALL BY NAME
+    -- On a CPU, XLA records no names of ops.
+    SELECT
+        run, rank, step, regexp_matches(name, '(?i)train') AS hints_at_training,
+        if(source = 'xla', true, NULL) AS lacks_name
+    FROM _step_marks
 ),
 settled AS (
     SELECT
@@ -53,4 +59,5 @@ SELECT
     coalesce(sum(host_ns), 0)::BIGINT AS host_ns,
     coalesce(sum(gpu_ns), 0)::BIGINT AS gpu_ns
 FROM settled
+WHERE host_ns IS NOT NULL OR gpu_ns IS NOT NULL
 GROUP BY ALL;
