@@ -45,8 +45,7 @@ def diff(
     step = next((row for row in changes.to_pylist() if row["kind"] == "step"), None)
     if fail_over is not None and not (step and step["before_ns"]):
         raise TracewhError(
-            "--fail-over needs a step time, and these runs have no steps. "
-            f"{NEEDS['steps'].remedy}"
+            f"--fail-over needs a step time, and these runs have no steps. {NEEDS['steps'].remedy}"
         )
     if layout["format"] in ("csv", "json"):
         print_table(changes, **layout)
@@ -63,7 +62,9 @@ def _gate(step: dict[str, Any], limit_pct: float) -> None:
     mean_pct = 100 * (step["after_mean_ns"] / step["before_mean_ns"] - 1)
     # The typical step hides what slows only some steps.
     if pct <= limit_pct < mean_pct and step["significant"]:
-        warn(f"failed: the mean step time grew by {mean_pct:.2f}%, and the limit is {limit_pct:g}%.")
+        warn(
+            f"failed: the mean step time grew by {mean_pct:.2f}%, and the limit is {limit_pct:g}%."
+        )
         sys.exit(1)
     if pct <= limit_pct:
         warn(f"passed: step time changed by {pct:+.2f}%, and the limit is +{limit_pct:g}%.")

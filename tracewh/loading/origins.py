@@ -36,9 +36,9 @@ def origins(trace: Trace, launches: Ints) -> Ints:
             takers.setdefault(own, {})[at] = max(taker, takers.get(own, {}).get(at, taker))
     forests = {}
     for own, taken in takers.items():
-        end, *source = np.array(list(taken.values())).T
-        forest = Forest(np.array(list(taken)), end)
-        forests[own] = forest, np.stack(source)[:, forest.order]
+        columns = np.array(list(taken.values())).T
+        forest = Forest(np.array(list(taken)), columns[0])
+        forests[own] = forest, columns[1:, forest.order]
 
     rows = np.searchsorted(ids, launches)
     on, asked = thread[rows], start[rows]
@@ -48,7 +48,7 @@ def origins(trace: Trace, launches: Ints) -> Ints:
             around = forest.innermost(asked[here], asked[here] + 1)
             here, around = here[around != NONE], around[around != NONE]
             on[here], asked[here] = source[:, around]
-    return asked
+    return np.asarray(asked)
 
 
 def _handed_over(trace: Trace, threads: Threads) -> dict[tuple[int, int], tuple[int, int]]:

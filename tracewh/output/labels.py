@@ -21,6 +21,25 @@ PARTS = {
     "exposed_memory_ns": ("exposed mem", "Copies"),
     "idle_ns": ("idle", "Idle"),
 }
+GAP_CAUSES = {
+    "queued": "between queued kernels",
+    "data_loading": "data loading",
+    "host_sync": "after blocking calls",
+    "garbage_collection": "garbage collection",
+    "warm_up": "warm-up",
+    "profiler": "the profiler",
+    "earlier_work": "unrecorded earlier work",
+    "host_work": "host work",
+    "unknown": "not recorded",
+}
+# Where steps come from, if not from the profiler.
+STEP_SOURCES = {
+    "user": "from --steps",
+    "engine": "from the engine's marks",
+    "xla": "from XLA's calls or marks",
+    "optimizer": "from the optimizer's marks",
+    "inferred": "inferred from repetition",
+}
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 
 

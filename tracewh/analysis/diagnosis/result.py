@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from tracewh.analysis.diagnosis.findings import Finding, with_gains
+from tracewh.analysis.diagnosis.job import Job
 from tracewh.analysis.graph.path import SolvedPath
 from tracewh.analysis.graph.search import solve
 from tracewh.errors import TracewhError
@@ -26,6 +27,10 @@ class Diagnosis:
 
     def _ask(self, name: str, **params: object) -> list[Row]:
         return self.run.rows(query_text(f"diagnosis/{name}"), params or None)
+
+    @cached_property
+    def job(self) -> Job:
+        return Job(self.run)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -93,10 +98,6 @@ class Diagnosis:
     @cached_property
     def hidden_communication_pct(self) -> float | None:
         return self._ask("hidden_communication")[0]["pct"] if self.devices else None
-
-    @cached_property
-    def main_stream_gaps(self) -> Row:
-        return self._ask("main_stream_gaps")[0] if self.devices else {}
 
     @cached_property
     def steps_by_rank(self) -> list[Row]:

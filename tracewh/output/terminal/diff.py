@@ -10,10 +10,13 @@ from tracewh.output.labels import short_labels
 from tracewh.output.terminal.exact import markdown_cell, markdown_row
 from tracewh.output.terminal.grid import Column, lay_out
 from tracewh.output.text import wrap
+from tracewh.query.requirements import NEEDS
 from tracewh.query.run import Row
 
 DEFAULT_ROWS = 10
 UNPROVEN_ROWS = 5
+# The mean step is told too if its change differs from the typical step's by this much of a step.
+NOTABLE_SHARE = 0.02
 
 
 def diff_lines(
@@ -69,8 +72,8 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
         judgement += f", by the mean ({' -> '.join(means)})"
     of_type = f" ({step['batch_type']})" if step["batch_type"] else ""
     yield (
-        f"Step time{of_type}: {units.duration(step['before_ns'])} -> {units.duration(step['after_ns'])} "
-        f"({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
+        f"Step time{of_type}: {units.duration(step['before_ns'])} -> "
+        f"{units.duration(step['after_ns'])} ({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
     )
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "

@@ -16,13 +16,12 @@ SECTIONS = [
     breakdowns.by_rank,
     hotspots.kernels,
     hotspots.host_ops,
-    breakdowns.idle_causes,
     next_questions.for_run,
 ]
 
 MAX_LINES = 40
 # What gives way on a full screen, the least useful first.
-EXPENDABLE = [breakdowns.idle_causes, hotspots.host_ops, breakdowns.by_step, hotspots.kernels]
+EXPENDABLE = [hotspots.host_ops, breakdowns.by_step, breakdowns.by_rank, hotspots.kernels]
 
 
 def summarise(found: Diagnosis, screen: Screen) -> list[str]:

@@ -1,4 +1,4 @@
-"""Where the time goes: in each step, on each rank, and between kernels."""
+"""Where the time goes: in each step, and on each rank."""
 
 from collections.abc import Sequence
 from operator import itemgetter
@@ -7,17 +7,11 @@ from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.labels import PARTS
 from tracewh.output.terminal.grid import Column
 from tracewh.output.terminal.summary.screen import Screen
-from tracewh.output.units import duration, share
+from tracewh.output.units import duration
 from tracewh.query.run import Row
 
 # Beyond this many steps or ranks, only those that stand out are listed.
 MAX_ROWS = 4
-
-_GAP_CAUSES = {
-    "host_wait_ns": "waiting for the host to launch work",
-    "other_wait_ns": "waiting with work queued, as for another stream",
-    "kernel_wait_ns": "short pauses between queued kernels",
-}
 
 
 def by_step(found: Diagnosis, screen: Screen) -> list[str]:
@@ -25,11 +19,14 @@ def by_step(found: Diagnosis, screen: Screen) -> list[str]:
         return []
     title = f"By step{', mean of ranks' * found.run.has_many_ranks}"
     if len(rows) > MAX_ROWS:
-        rows = _fastest_to_slowest(rows, "dur_ns")
-    columns = [_labels(rows, "step"), _durations(rows, "dur_ns", "step time")]
+        typical = found.typical_window[1]
+        rows = _fastest_to_slowest(rows, "period_ns", next(r for r in rows if r["step"] == typical))
+    columns = [_labels(rows, "step"), _durations(rows, "period_ns", "step time")]
     if any(row["span_ns"] is not None for row in rows):
-        title += ": time on the host, and the GPU work launched in it"
+        title += ", with the GPU work that it launched"
         columns += _span_columns(rows)
+    if len(found.run.typical_steps) > 1:
+        columns.insert(1, Column("batch", [r["batch_type"] or "-" for r in rows], is_number=False))
     return screen.table(title, columns + _reasons(rows))
 
 
@@ -54,35 +51,20 @@ def _by_host(found: Diagnosis, screen: Screen) -> list[str]:
         return []
     rows = found.steps_by_rank
     if len(rows) > MAX_ROWS:
-        rows = _fastest_to_slowest(rows, "step_ns")
+        typical = next(row for row in rows if row["rank"] == found.typical_window[0])
+        rows = _fastest_to_slowest(rows, "step_ns", typical)
     columns = [
         _labels(rows, "rank"),
-        _durations(rows, "step_ns", "median step"),
+        _durations(rows, "step_ns", "typical step"),
         _durations(rows, "slowest_ns", "slowest step"),
     ]
     return screen.table("By rank", columns + _reasons(rows))
 
 
-def idle_causes(found: Diagnosis, screen: Screen) -> list[str]:
-    gaps = found.main_stream_gaps
-    waits = {cause: gaps[column] for column, cause in _GAP_CAUSES.items() if gaps.get(column)}
-    if not waits:
-        return []
-    total_ns = sum(waits.values())
-    causes = "; ".join(
-        f"{share(wait_ns, total_ns)} {cause}"
-        for cause, wait_ns in sorted(waits.items(), key=itemgetter(1), reverse=True)
-    )
-    each = " per GPU" * (len(found.devices) > 1)
-    return screen.prose(
-        f"Why the main compute stream stands still ({duration(total_ns)}{each}): {causes}."
-    )
-
-
-def _fastest_to_slowest(rows: Sequence[Row], column: str) -> list[Row]:
-    ordered = sorted(rows, key=itemgetter(column))
-    places = {"fastest": 0, "median": len(ordered) // 2, "slowest": -1}
-    return [{**ordered[place], "reason": reason} for reason, place in places.items()]
+def _fastest_to_slowest(rows: Sequence[Row], column: str, typical: Row) -> list[Row]:
+    fastest, slowest = (pick(rows, key=itemgetter(column)) for pick in (min, max))
+    picks = {"fastest": fastest, "typical": typical, "slowest": slowest}
+    return [{**row, "reason": reason} for reason, row in picks.items()]
 
 
 def _extremes(devices: Sequence[Row]) -> list[Row]:

@@ -1,0 +1,59 @@
+"""What a job is, and what its typical step is made of. With no steps, that is the whole trace."""
+
+from functools import cached_property
+
+from tracewh.query.run import Row, Run
+from tracewh.query.texts import query_text
+
+
+class Job:
+    def __init__(self, run: Run) -> None:
+        self._run, self.step = run, run.typical_step
+        self._rank = run.of_rank(self.step.rank if self.step else run.ranks[0])
+
+    def _ask(self, name: str) -> list[Row]:
+        step = self.step.step if self.step else None
+        return self._rank.rows(query_text(f"job/{name}"), {"step": step})
+
+    @cached_property
+    def _holds(self) -> Row:
+        return self._rank.rows(query_text("job/holds"))[0]
+
+    @cached_property
+    def devices(self) -> list[str]:
+        """The accelerators' names, the commonest first."""
+        if not self._holds["device_work"]:
+            return []
+        return [row["device"] for row in self._run.rows(query_text("job/devices"))]
+
+    @property
+    def workload(self) -> str:
+        """`training`, `serving`, `inference` or `unknown`."""
+        phases = {row["phase"] for row in self.phases}
+        if self._holds["backward"] or "backward" in phases:
+            return "training"
+        if any(step.requests is not None for step in self._run.typical_steps):
+            return "serving"
+        # Only ops, or the names that XLA gives them, would show a backward pass.
+        is_xla = self.step is not None and self.step.source == "xla"
+        can_tell = (is_xla or self._holds["ops"]) and (not phases or "forward" in phases)
+        return "inference" if can_tell else "unknown"
+
+    @cached_property
+    def categories(self) -> list[Row]:
+        return self._ask("categories") if self._holds["device_work"] else []
+
+    @cached_property
+    def phases(self) -> list[Row]:
+        return self._ask("phases") if self.step else []
+
+    @cached_property
+    def gaps(self) -> list[Row]:
+        return self._ask("gaps") if self.categories else []
+
+    @cached_property
+    def efficiency(self) -> Row | None:
+        """None unless the MFU is known."""
+        can_tell = self.step and (self._holds["shapes"] or self.step.source == "xla")
+        rows = self._ask("efficiency") if can_tell and self.categories else []
+        return next(iter(rows), None)
