@@ -10,7 +10,7 @@ from tracewh.loading.steps.host import BACKWARD, LOADER, Host, Spans, joined
 
 # What a loop does now and then, to log or to time itself.
 _READS_BACK = r"^aten::(item|is_nonzero|_local_scalar_dense)$|Synchronize$|^(cuda|hip)Memcpy"
-_TRIVIAL = r"^aten::(detach_?|lift_fresh|resolve_conj|resolve_neg)$|^detach_?$"
+_TRIVIAL = r"^aten::(detach_?|empty|set_|to|lift_fresh|resolve_conj|resolve_neg)$|^detach_?$"
 _EMBEDDING = r"[Ee]mbedding|indexSelect"
 _WEIGHTS = r"[Ll]inear|[Cc]onv[123o]"
 _RESIDUAL = r"^aten::add_?$"
@@ -20,21 +20,44 @@ _PRODUCT = rf"{_WEIGHTS}|matmul|mm$|einsum|gemm|nvjet|Cijk_|attention|transforme
 _LAYER_PRODUCTS = 15
 # So few calls can repeat by chance, unless they do so this often.
 _FEW_CALLS, _MANY_REPEATS = 3, 8
+# Steps may differ by this part of their calls. Accumulating gradients makes them differ by more.
+_MOST_VARIED = 0.05
 
 
 def by_repetition(host: Host) -> Steps | None:
     calls = _sequence(host)
+    bounds = _by_cycle(host, calls)
+    if (bounds := _by_backward_passes(host, calls) if bounds is None else bounds) is None:
+        return None
+    firsts = bounds[:-1]
+    start = calls.start[firsts]
+    until = np.append(start[1:], calls.end[firsts[-1] : bounds[-1]].max())
+    return Steps("inferred", calls.id[firsts], [None] * len(firsts), start, until, until)
+
+
+def _by_cycle(host: Host, calls: Spans) -> Ints | None:
+    """Return the place among the calls at which each step begins, and that after the last."""
     if not (cycle := longest_cycle(calls.name)):
         return None
-    first = cycle.first + _phase(host, calls, cycle)
-    firsts = np.arange(first, cycle.stop - cycle.length + 1, cycle.length)
-    if len(firsts) < MIN_REPEATS - 1:
+    one = calls.at(slice(cycle.first, cycle.first + cycle.length))
+    is_whole = (cycle.stop - cycle.first) % cycle.length == 0
+    bounds = np.arange(cycle.first + _phase(host, one, is_whole), cycle.stop + 1, cycle.length)
+    is_loop = len(bounds) >= MIN_REPEATS and _is_a_loop(
+        host, calls, cycle, calls.start[bounds[:-1]]
+    )
+    return bounds if is_loop else None
+
+
+def _by_backward_passes(host: Host, calls: Spans) -> Ints | None:
+    """Do the same for training whose steps differ in a few calls, as with the data they may."""
+    passes = np.flatnonzero(host.is_named(calls, BACKWARD))
+    lengths = np.diff(passes)
+    if len(passes) < MIN_REPEATS or np.ptp(lengths) > _MOST_VARIED * lengths.min():
         return None
-    start = calls.start[firsts]
-    until = np.append(start[1:], calls.end[firsts[-1] : firsts[-1] + cycle.length].max())
-    if not _is_a_loop(host, calls, cycle, start):
-        return None
-    return Steps("inferred", calls.id[firsts], [None] * len(firsts), start, until, until)
+    one = calls.at(slice(passes[0] + 1, passes[1] + 1))
+    firsts = passes - (one.size - 1 - _phase(host, one, is_whole=False))
+    firsts = firsts[firsts >= -_MOST_VARIED * one.size].clip(0)
+    return np.append(firsts, min(firsts[-1] + lengths[-1], calls.size))
 
 
 def _sequence(host: Host) -> Spans:
@@ -48,7 +71,9 @@ def _sequence(host: Host) -> Spans:
     if not len(threads):
         return events.at(slice(0))
     thread = threads[counts.argmax()]
-    calls = host.calls_on(thread)
+    # With no ops to show a backward pass, its thread's launches take their turn with the others.
+    has_ops = is_kind(events.kind, "op").any()
+    calls = host.calls_on(thread) if has_ops else events.at(is_launch).outermost()
     calls = calls.at(np.isin(calls.id, events.id[is_work]) & ~backward.covers(calls.start))
     calls = calls.at(~host.is_named(calls, f"{_READS_BACK}|{_TRIVIAL}"))
     # A launch under no op goes by its kernel.
@@ -64,17 +89,16 @@ def _sequence(host: Host) -> Spans:
     return calls.at(firsts)._replace(end=np.maximum.reduceat(calls.end, firsts))
 
 
-def _phase(host: Host, calls: Spans, cycle: Cycle) -> int:
-    """Return how far into the cycle a step begins."""
-    one = calls.at(slice(cycle.first, cycle.first + cycle.length))
+def _phase(host: Host, one: Spans, is_whole: bool) -> int:
+    """Return how far into one repeat a step begins. `is_whole` if the last is not cut short."""
     if (is_loader := host.is_named(one, LOADER)).sum() == 1:
         return int(is_loader.argmax())
-    if (cycle.stop - cycle.first) % cycle.length == 0:
+    if is_whole:
         return 0
     if len(passes := np.flatnonzero(host.is_named(one, BACKWARD))) == 1:
         is_forward = np.roll(host.is_named(one, f"{_PRODUCT}|{_EMBEDDING}"), -passes[0] - 1)
         if is_forward[:-1].any():
-            return int(passes[0] + 1 + is_forward.argmax()) % cycle.length
+            return int(passes[0] + 1 + is_forward.argmax()) % one.size
     return int(host.is_named(one, _EMBEDDING).argmax())
 
 

@@ -73,7 +73,8 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
     of_type = f" ({step['batch_type']})" if step["batch_type"] else ""
     yield (
         f"Step time{of_type}: {units.duration(step['before_ns'])} -> "
-        f"{units.duration(step['after_ns'])} ({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
+        f"{units.duration(step['after_ns'])} "
+        f"({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
     )
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
