@@ -10,4 +10,4 @@ FROM events
 WHERE tree_index IS NOT NULL
 UNION ALL
 SELECT run, rank, step, event_id, 'device', dur_ns, kind, coalesce(name, ''), class = 'communication'
-FROM gpu_events;
+FROM _device_events;

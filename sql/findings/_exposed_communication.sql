@@ -4,7 +4,7 @@ WITH longest AS (
     SELECT run, rank, arg_max(name, taken_ns) AS name
     FROM (
         SELECT run, rank, name, sum(dur_ns) AS taken_ns
-        FROM gpu_events WHERE class = 'communication' GROUP BY ALL
+        FROM _device_events WHERE class = 'communication' GROUP BY ALL
     )
     GROUP BY run, rank
 )

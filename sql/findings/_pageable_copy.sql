@@ -7,6 +7,6 @@ SELECT
     'Pin the host memory and copy in the background: DataLoader(pin_memory=True), and '
     || '.to(device, non_blocking=True).' AS advice,
     'hiding those copies' AS what_if, '^Memcpy.*Pageable' AS pattern, 0.0 AS factor
-FROM gpu_events
+FROM _device_events
 WHERE kind = 'memcpy' AND contains(name, 'Pageable')
 GROUP BY run, rank;

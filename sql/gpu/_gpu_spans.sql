@@ -6,4 +6,4 @@ SELECT
     CASE WHEN class = 'compute' THEN ts_ns + dur_ns END AS compute_end_ns,
     CASE WHEN class = 'communication' THEN ts_ns + dur_ns END AS communication_end_ns,
     CASE WHEN class IN ('compute', 'communication') THEN ts_ns + dur_ns END AS kernel_end_ns
-FROM gpu_events;
+FROM _device_events;

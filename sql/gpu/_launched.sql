@@ -8,6 +8,6 @@ SELECT
     launch.parent_id AS op_id,
     launch.frame_id,
     launch.tree_index
-FROM gpu_events AS work
+FROM _device_events AS work
 LEFT JOIN (FROM events WHERE kind = 'runtime' AND tree_index IS NOT NULL) AS launch
     ON launch.run = work.run AND launch.rank = work.rank AND launch.event_id = work.launch_id;

@@ -21,7 +21,7 @@ WITH transfers AS (
             try_cast(args ->> '$."memory bandwidth (GB/s)"' AS DECIMAL(30, 12)),
             (bytes / held_ns)::DECIMAL(30, 12)
         ) AS rate
-    FROM (FROM gpu_events WHERE kind <> 'kernel')
+    FROM (FROM _device_events WHERE kind <> 'kernel')
     JOIN args USING (run, rank, event_id)
 ),
 changes AS (

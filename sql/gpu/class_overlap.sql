@@ -11,7 +11,7 @@
 CREATE OR REPLACE VIEW class_overlap AS
 WITH changes AS (
     SELECT run, rank, class, unnest([ts_ns, ts_ns + dur_ns]) AS at_ns, unnest([1, -1]) AS change
-    FROM gpu_events
+    FROM _device_events
 ),
 mixes AS (
     SELECT

@@ -11,12 +11,8 @@
 -- launch_id  BIGINT   Runtime call that launched it; NULL if the trace lacks that.
 -- step       BIGINT   Step in which it was launched.
 -- bytes      BIGINT   Size of a copy or memset, if recorded.
+-- category   VARCHAR  Kind of work, by `kernel_category`; else `communication`, `copy` or `other`.
 --
 -- @needs: device
 -- @order: ts_ns, event_id
-CREATE OR REPLACE VIEW gpu_events AS
-SELECT
-    run, rank, event_id, device, stream, kind, kernel_class(kind, name) AS class, name,
-    ts_ns, dur_ns, launch_id, step, bytes
-FROM events
-WHERE _is_device_work(kind) AND ts_ns IS NOT NULL AND dur_ns IS NOT NULL;
+CREATE OR REPLACE VIEW gpu_events AS FROM _categorized;

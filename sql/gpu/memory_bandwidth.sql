@@ -19,7 +19,7 @@ transfers AS (
     SELECT
         run, rank, device, bytes, dur_ns,
         if(kind = 'memset', 'memset', coalesce(_copy_direction(name), stated.direction, 'unknown')) AS direction
-    FROM gpu_events
+    FROM _device_events
     LEFT JOIN stated USING (run, rank, event_id)
     WHERE kind <> 'kernel'
 )

@@ -13,7 +13,7 @@ SELECT
     coalesce(known_ns, 0) AS covered_ns,
     gpu_ns - covered_ns AS uncovered_ns,
     100 * uncovered_ns / nullif(gpu_ns, 0) AS uncovered_pct
-FROM (SELECT run, rank, sum(dur_ns)::BIGINT AS gpu_ns FROM gpu_events GROUP BY ALL)
+FROM (SELECT run, rank, sum(dur_ns)::BIGINT AS gpu_ns FROM _device_events GROUP BY ALL)
 JOIN (SELECT DISTINCT run, rank FROM events WHERE input_dims IS NOT NULL) USING (run, rank)
 LEFT JOIN (
     SELECT run, rank, sum(gpu_ns)::BIGINT AS known_ns

@@ -1,15 +1,27 @@
 -- `kernel_class(kind, name)` says whether a device event is `compute`, `communication` or
--- `memory`. Replace it to teach every view about your own communication kernels.
+-- `memory`. It alone decides what is communication, for `category` too. Replace it, or
+-- `own_kernel_category`, to teach every view about your own communication kernels.
 CREATE OR REPLACE MACRO kernel_class(kind, name) AS
 CASE
     WHEN kind <> 'kernel' THEN 'memory'
-    -- Only the function's own name counts: template arguments can mention anything.
+    WHEN own_kernel_category(name) = 'communication' THEN 'communication'
+    WHEN own_kernel_category(name) = 'copy' THEN 'memory'
+    WHEN own_kernel_category(name) IS NOT NULL THEN 'compute'
+    -- Inductor names a kernel after its neighbours, which may be collectives.
+    WHEN starts_with(name, 'triton_') AND contains(name, '_fused') THEN 'compute'
+    -- A TPU's core waits in these while data moves between its memories and the host's.
     WHEN regexp_matches(
-        replace(name, '(anonymous namespace)', ''),
-        '^[^<(]*(?:\b(?:[nrh]ccl|msccl|hcom_)|cross_device_reduce|[aA]ll_?[rR]educe'
-        || '|^%?(?:all-(?:reduce|gather|to-all)|reduce-scatter|collective-permute)'
-        || '|(?:multimem|nvshmem)\w*(?:all_gather|reduce_scatter|all_to_all)'
-        || '|(?:deep_ep|dpsk::ep)::\w+::(?:dispatch|combine|notify_dispatch|cached_notify\w*)\b)'
+        name, '^%?(?:(?:copy|[a-z-]*slice)-(?:start|done)|(?:in|out)feed(?:-done)?)(?:[. ]|$)'
+    ) THEN 'memory'
+    WHEN regexp_matches(
+        lower(_function_name(name)),
+        -- Libraries, collectives by name, XLA's, then the exchanges of tokens between experts.
+        '(?:^|[^a-z])(?:[nrhx]ccl|oneccl|ccl::|hcom_|mori::)|msccl|shmem|userbuffers|cross_device_'
+        || '|all[-_]?(?:reduce|gather|to[-_]?all|2all)|reduce[-_]?scatter|send_?recv|quick_?reduce'
+        || '|[^a-z]a2a(?:[^a-z]|$)|multimem|lamport|_on_stream_kernel|symm(?:etric_?|_)mem'
+        || '|^%?(?:collective-|async-collective|(?:send|recv)(?:-done)?(?:[. ]|$))'
+        || '|(?:deep_ep|dpsk::ep|pplx|hybrid_ep|internode|intranode)(?:[\w:]*::|\w*\d)'
+        || '(?:cached_)?(?:dispatch|combine|notify|barrier)|(?:^|[^a-z])ep_?(?:dispatch|combine)'
     ) THEN 'communication'
     ELSE 'compute'
 END;

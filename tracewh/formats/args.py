@@ -24,11 +24,12 @@ _TYPED_ARGS = {
     "address": {"memory": "Addr"},
     "allocated_bytes": {"memory": "Total Allocated"},
     "reserved_bytes": {"memory": "Total Reserved"},
+    "hlo_category": {"usual": "hlo_category"},
     # These two only help to tell an event's kind and step.
     "step_num": {"usual": "step_num"},
     "hlo_op": {"jax": "hlo_op"},
 }
-_TEXT = ("input_dims", "input_types", "hlo_op")
+_TEXT = ("input_dims", "input_types", "hlo_category", "hlo_op")
 
 
 def _transform(group: str) -> str:

@@ -1,9 +1,26 @@
-"""Shorten and identify event names."""
+"""Demangle, shorten and identify event names."""
 
 import hashlib
 import re
 
 _BRACKET = re.compile(r"[<>()]")
+
+
+def demangled(name: str) -> str | None:
+    """Return the C++ name that a mangled one stands for, or None for any other name.
+
+    >>> demangled("_ZN5aiter4gemmILi8EEEvPf.kd"), demangled("_Zebra"), demangled("f")
+    ('void aiter::gemm<8>(float*)', None, None)
+    """
+    if not name.startswith("_Z"):
+        return None
+    from pycxxfilt import itanium_demangle
+
+    try:
+        # ROCm names a kernel's descriptor.
+        return itanium_demangle(name.removesuffix(".kd"))
+    except ValueError:
+        return None
 
 
 def short_name(name: str) -> str:
@@ -16,6 +33,7 @@ def short_name(name: str) -> str:
     >>> short_name("Memcpy HtoD (Pinned -> Device)"), short_name("enumerate(DataLoader)#next")
     ('Memcpy HtoD (Pinned -> Device)', 'enumerate(DataLoader)#next')
     """
+    name = demangled(name) or name
     text = name.replace("(anonymous namespace)::", "").removesuffix(" [clone .kd]")
     if not text.endswith((")", ">")):
         return name

@@ -12,7 +12,7 @@ from tracewh.formats.arrays import from_ints, is_valid, lookup, to_ints
 from tracewh.formats.trace import Trace
 from tracewh.loading.choices import Choices
 from tracewh.loading.linking import Links
-from tracewh.loading.names import short_name, symbol_id
+from tracewh.loading.names import demangled, short_name, symbol_id
 from tracewh.storage import parquet
 from tracewh.storage.schema import TABLES
 
@@ -77,4 +77,5 @@ def _symbols(symbols: dict[str, int]) -> Columns:
         "symbol_id": pa.array([symbols[name] for name in names], pa.int64()),
         "name": pa.array(names, pa.string()),
         "short_name": pa.array([short_name(name) for name in names], pa.string()),
+        "demangled": pa.array([demangled(name) for name in names], pa.string()),
     }

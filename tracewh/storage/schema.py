@@ -87,12 +87,14 @@ TABLES = {
             "VARCHAR",
             "On one event of each step but a `ProfilerStep#N`: its source and extent, as JSON.",
         ),
+        ("hlo_category", "VARCHAR", "The kind of an XLA op, where the trace gives it."),
     ),
     "symbols": _table(
         "The names in `events`. One row per distinct name.",
         _SYMBOL_ID,
         _NAME,
         ("short_name", "VARCHAR", "The name without return type, template and call arguments."),
+        ("demangled", "VARCHAR", "The C++ name that a mangled one stands for; else NULL."),
     ),
     "flows": _table(
         "The arrows that a trace viewer draws. One row per flow end.",

@@ -5,7 +5,7 @@ WITH marks AS (
 ops AS (SELECT rank, step, count(*) AS ops FROM events WHERE kind = 'op' GROUP BY ALL),
 device AS (
     SELECT rank, step, min(ts_ns) AS start_ns, max(ts_ns + dur_ns) AS end_ns
-    FROM gpu_events
+    FROM _device_events
     GROUP BY ALL
 ),
 whole AS (

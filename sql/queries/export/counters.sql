@@ -8,14 +8,14 @@ changes AS (
         unnest([ts_ns, ts_ns + dur_ns]) AS at_ns,
         -- Whole MB/s, so that their running sum comes back to exactly 0.
         unnest([1, -1]) * (bytes * 1e3 / dur_ns)::BIGINT AS change
-    FROM gpu_events
+    FROM _device_events
     WHERE kind = 'memcpy' AND bytes IS NOT NULL AND dur_ns > 0
         AND (NOT $is_cut OR event_id IN (SELECT event_id FROM kept))
 ),
 -- A queue also holds the work of other steps, so it is cut by time, and not counted afresh.
 shown AS (
     SELECT from_ns, greatest(to_ns, max(ts_ns + dur_ns)) AS to_ns
-    FROM chosen LEFT JOIN gpu_events USING (step) GROUP BY from_ns, chosen.to_ns
+    FROM chosen LEFT JOIN _device_events USING (step) GROUP BY from_ns, chosen.to_ns
     UNION ALL
     SELECT min(start_ns), max(end_ns) FROM ranks HAVING NOT $is_cut
 ),

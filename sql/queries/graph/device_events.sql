@@ -1,5 +1,5 @@
 -- The device work that overlaps a stretch of one rank, as what is queued at its start does.
-WITH work AS MATERIALIZED (FROM gpu_events WHERE ts_ns <= $to_ns AND ts_ns + dur_ns >= $from_ns),
+WITH work AS MATERIALIZED (FROM _device_events WHERE ts_ns <= $to_ns AND ts_ns + dur_ns >= $from_ns),
 calls AS (
     SELECT event_id AS launch_id, ts_ns AS launch_ns FROM events
     WHERE event_id IN (SELECT launch_id FROM work)

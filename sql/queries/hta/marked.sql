@@ -6,4 +6,4 @@ WITH places AS (
 hosts AS (SELECT event_id, mark FROM places JOIN events USING (tree_index))
 SELECT event_id, mark AS args FROM hosts
 UNION ALL
-SELECT work.event_id, mark FROM gpu_events AS work JOIN hosts ON launch_id = hosts.event_id
+SELECT work.event_id, mark FROM _device_events AS work JOIN hosts ON launch_id = hosts.event_id

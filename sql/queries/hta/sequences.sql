@@ -19,7 +19,7 @@ named AS MATERIALIZED (
 SELECT
     op_id, op || '|' || string_agg(name, '|' ORDER BY ts_ns, event_id) AS pattern,
     sum(dur_ns)::BIGINT AS gpu_ns, op_dur_ns
-FROM op_launches JOIN named USING (op_id) JOIN gpu_events USING (launch_id)
+FROM op_launches JOIN named USING (op_id) JOIN _device_events USING (launch_id)
 WHERE level = (SELECT min(level) FROM named)
 GROUP BY op_id, op, op_dur_ns
 HAVING count(*) >= $least

@@ -11,7 +11,7 @@ WITH spans AS MATERIALIZED (
         UNION ALL
         SELECT 2, concat('GPU ', device, ' stream ', stream) AS track, track, 0,
             name, class, ts_ns, dur_ns, event_id
-        FROM gpu_events
+        FROM _device_events
         UNION ALL
         SELECT 0, '', 'critical path', 0, name, bound_by, ts_ns, dur_ns, NULL FROM segments
     ) WHERE ts_ns < $end AND ts_ns + dur_ns > $start
