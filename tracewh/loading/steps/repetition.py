@@ -20,7 +20,7 @@ _PRODUCT = rf"{_WEIGHTS}|matmul|mm$|einsum|gemm|nvjet|Cijk_|attention|transforme
 _LAYER_PRODUCTS = 15
 # So few calls can repeat by chance, unless they do so this often.
 _FEW_CALLS, _MANY_REPEATS = 3, 8
-# Steps may differ by this part of their calls. Accumulating gradients makes them differ by more.
+# Steps may differ by this part of their calls.
 _MOST_VARIED = 0.05
 
 
