@@ -9,7 +9,7 @@ from tests.cli_support import output
 
 pytestmark = pytest.mark.slow
 
-RUNS = ["balanced", "ddp_straggler", "slow_kernel_skewed", "transformer"]
+RUNS = ["balanced", "ddp_straggler", "serving", "slow_kernel_skewed", "transformer"]
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,11 @@ CREATE OR REPLACE VIEW _diff_events AS
 SELECT
     run, rank, step, event_id, 'host' AS side, self_ns AS ns,
     if(marks_step IS NULL, kind, 'annotation') AS kind,
-    if(marks_step IS NULL, coalesce(name, ''), 'ProfilerStep (outside any op)') AS name,
+    CASE
+        WHEN marks_step IS NOT NULL THEN 'ProfilerStep (outside any op)'
+        WHEN _is_engine_mark(name) THEN 'engine step (outside any op)'
+        ELSE coalesce(name, '')
+    END AS name,
     coalesce(if(kind = 'runtime', _is_sync(name) OR blocking_call(name) IN ('copy', 'async_copy'),
         _is_host_collective(name) OR ends_with(name, 'wait_tensor')), false) AS is_wait
 FROM events

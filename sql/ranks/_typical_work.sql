@@ -11,6 +11,7 @@ WITH work AS (
         WHEN _is_device_work(kind) THEN kernel_class(kind, name) <> 'communication'
         WHEN kind = 'runtime' THEN name IS NOT NULL AND coalesce(blocking_call(name) = 'free', true)
         ELSE kind IN ('op', 'annotation')
+            AND NOT _is_engine_mark(name)
             AND NOT (_is_host_collective(name) OR regexp_matches(name, '^(c10d::|record_param_comms)'))
     END
     GROUP BY run, rank, name, step

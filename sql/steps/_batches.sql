@@ -16,10 +16,9 @@ WITH marks AS (
         _number_in(name, '^step\[[A-Z_]+ bs=([0-9]{1,9})') AS batch_size,
         _number_in(name, ' toks=([0-9]{1,9})') AS mode_tokens
     FROM events
-    WHERE kind IN ('annotation', 'op') AND step IS NOT NULL AND (
-        starts_with(name, 'execute_') OR starts_with(name, '[Executor] _forward_step')
+    WHERE kind IN ('annotation', 'op') AND step IS NOT NULL AND _is_engine_mark(name)
         -- A draft's tokens are counted when they are verified.
-        OR starts_with(name, 'step[') AND NOT starts_with(name, 'step[DRAFT'))
+        AND NOT starts_with(name, 'step[DRAFT')
 ),
 passes AS (
     SELECT

@@ -21,14 +21,16 @@ class TypicalStep(NamedTuple):
     step: int
     rank: int
     step_ns: int
+    # Its period on that rank.
     start_ns: int
+    finish_ns: int
     # Its time on the host alone.
     host_ns: int
     source: str
     batch_type: str | None
     requests: int | None
     tokens: int | None
-    # It is the median of so many, on all ranks together.
+    # It is the median of so many steps.
     samples: int
     is_on_all_ranks: bool
 
@@ -43,6 +45,11 @@ class Run:
 
     def of_rank(self, rank: int) -> "Run":
         return Run(self.session, self.name, [rank])
+
+    def near(self, step: int) -> "Run":
+        """Return it with no other steps than this and its neighbours, which is quicker to ask."""
+        near = f"step BETWEEN {step - 1} AND {step + 1} OR step IS NULL"
+        return Run(self.session.narrowed(near), self.name, self.ranks)
 
     def query(
         self, sql: str, params: Params = None, inputs: Mapping[str, pa.Table] | None = None

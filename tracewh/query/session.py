@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -48,6 +49,12 @@ class Session:
         self.database = database
         store_of(root).attach(self.database)
         self._kept: dict[tuple[str, str], tuple[object, pa.Table]] = {}
+
+    def narrowed(self, events_where: str) -> "Session":
+        """Return a session on the same database whose views see only some of the events."""
+        other = copy(self)
+        other._events_where, other._kept = events_where, {}  # noqa: SLF001
+        return other
 
     @property
     def store(self) -> Store:
@@ -149,7 +156,9 @@ class Session:
         for each in definitions:
             try:
                 cursor.execute(each.create(temporary=True, one=one))
-                if one and "keep" in each.tags and each.is_builtin and each.scope in keeps:
+                is_kept = each.is_builtin and "keep" in each.tags and each.scope in keeps
+                # Comparing ranks costs nothing where there is one.
+                if is_kept and one and not (one == "rank" and each.scope == "run"):
                     self._keep(cursor, each.name, one, (snapshot, library.definitions))
             except duckdb.Error as error:
                 if each.is_builtin or isinstance(error, duckdb.IOException):

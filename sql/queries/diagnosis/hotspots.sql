@@ -6,7 +6,7 @@ WITH by_rank AS (
     UNION ALL
     -- A step's own time is whatever no op covers, which names nothing to look at.
     SELECT false, rank, name, sum(calls), sum(self_ns)
-    FROM op_breakdown WHERE NOT name ^@ 'ProfilerStep#' GROUP BY ALL
+    FROM op_breakdown WHERE NOT (name ^@ 'ProfilerStep#' OR _is_engine_mark(name)) GROUP BY ALL
 )
 SELECT
     on_device, name, sum(calls) / (SELECT count(*) FROM ranks) AS calls,

@@ -24,7 +24,7 @@ def timeline(subject: Subject) -> Section:
     step, own = subject.rank.typical_step, subject.recorded
     start, end, what = own["start_ns"], own["end_ns"], "The whole trace"
     if step:
-        start, end = step.start_ns, step.start_ns + step.step_ns
+        start, end = step.start_ns, step.finish_ns
         what = f"Step {step.step}" + f", the median of {step.samples:,}" * (step.samples > 1)
         section.cite("SELECT step, period_ns, dur_ns FROM steps WHERE $here\nORDER BY period_ns")
     if start is None or end is None or end <= start:

@@ -67,15 +67,15 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
     }[step["significant"]]
     if step["significant"] and step["worst_rank"] is not None:
         judgement += f" on rank {step['worst_rank']} ({_signed(step['worst_delta_ns'])})"
-    if abs(mean_delta_ns - step["delta_ns"]) > NOTABLE_SHARE * step["before_ns"]:
-        means = (units.duration(step[f"{when}_mean_ns"]) for when in ("before", "after"))
-        judgement += f", by the mean ({' -> '.join(means)})"
     of_type = f" ({step['batch_type']})" if step["batch_type"] else ""
     yield (
         f"Step time{of_type}: {units.duration(step['before_ns'])} -> "
         f"{units.duration(step['after_ns'])} "
         f"({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
     )
+    if abs(mean_delta_ns - step["delta_ns"]) > NOTABLE_SHARE * step["before_ns"]:
+        means = (units.duration(step[f"{when}_mean_ns"]) for when in ("before", "after"))
+        yield f"That is the typical step. The verdict is on the mean: {' -> '.join(means)}."
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
         f"({units.counted(step['after_steps'], 'step')}). Times below are means per step and rank."

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tracewh.output.terminal.grid import INDENT, Column, titled
 from tracewh.output.text import wrap
-from tracewh.output.units import share
 from tracewh.query.run import Run
 
 # A part with less of the whole than this is not worth its words.
@@ -28,7 +27,7 @@ class Screen(NamedTuple):
         """Return one line with the parts in their order, less the smallest if they do not fit."""
         shown = {name: part for name, part in parts.items() if part > NOTABLE_SHARE * total}
         while shown:
-            listed = ", ".join(f"{share(part, total)} {name}" for name, part in shown.items())
+            listed = ", ".join(f"{part / total:.0%} {name}" for name, part in shown.items())
             if len(lines := self.item(f"{label}: {listed}.")) == 1 or len(shown) <= MIN_SHARES:
                 return lines
             del shown[min(shown, key=shown.__getitem__)]
