@@ -1,85 +1,103 @@
--- `kernel_category(name)` says what kind of work a kernel does: `gemm`, `convolution`, `attention`,
--- `moe`, `norm`, `elementwise`, `reduction`, `embedding`, `optimizer`, `quantize`, `layout`,
--- `sampling` or `copy`. It gets the demangled name. If it gives NULL, it is asked again with the
--- name of the launching op. `kernel_class` decides what is communication. To add a few kernels,
+-- `kernel_category(name, words)` says what kind of work a kernel does: `gemm`, `convolution`,
+-- `attention`, `moe`, `norm`, `elementwise`, `reduction`, `embedding`, `optimizer`, `quantize`,
+-- `layout`, `sampling` or `copy`. `name` is demangled, and `words` is that name without its
+-- arguments, in lower case and with spaces for underscores. If it gives NULL, the answer for the
+-- launching op's name counts. `kernel_class` decides what is communication. To add a few kernels,
 -- replace `own_kernel_category`, not this.
-CREATE OR REPLACE MACRO kernel_category(name) AS
+CREATE OR REPLACE MACRO kernel_category(name, words) AS
 CASE
-    -- Generated names list every op nearby, so only the generator's prefix counts.
-    WHEN name_says(name, '^triton (?:poi|pointwise)\b') THEN 'elementwise'
-    WHEN name_says(name, '^triton (?:red|per|spl)\b') THEN 'reduction'
-    WHEN name_says(name, '^triton for\b') THEN 'optimizer'
-    WHEN name_says(name, '^triton tem\b.*flex (?:att|dec)') THEN 'attention'
-    WHEN name_says(name, '^triton tem\b.*convolution') THEN 'convolution'
-    WHEN name_says(name, '^triton tem\b') THEN 'gemm'
+    -- Inductor's names list every op nearby, so only their start counts.
+    WHEN starts_with(name, 'triton_poi_') THEN 'elementwise'
+    WHEN starts_with(name, 'triton_red_') OR starts_with(name, 'triton_per_') THEN 'reduction'
+    WHEN starts_with(name, 'triton_for_') THEN 'optimizer'
+    WHEN starts_with(name, 'triton_tem_') THEN CASE
+        WHEN contains(name, '_flex_') THEN 'attention'
+        WHEN contains(name, '_convolution') THEN 'convolution'
+        ELSE 'gemm'
+    END
 
     -- The first match wins, so what borrows another family's words comes before that family.
-    WHEN name_says(name,
-        'rocclr (?:copy|fill)|\bmem(?:cpy|set)|^%?(?:copy|[a-z-]*slice)-(?:start|done)'
+    WHEN regexp_matches(words, '(?:^|[^m])all[- ]?(?:reduce|gather)|reduce[- ]?scatter') THEN NULL
+    WHEN regexp_matches(words,
+        'rocclr (?:copy|fill)|\bmem(?:cpy|set)(?:\d+|[dh]\w[dh]| kernel|$| \(| [dhp]to[dhp])'
+        || '|^copy(?:device|host)to'
     ) THEN 'copy'
-    WHEN name_says(name, 'multi tensor apply.*(?:lpnorm|l2norm|maxnorm)|lpnorm cleanup') THEN 'reduction'
-    WHEN name_says(name,
-        'embedding ?bag|split embedding|dense embedding|\btbe\b|(?:reshape|concat) and cache'
+    WHEN regexp_matches(words, 'multi tensor.*(?:lp|l2|max)norm|lpnorm cleanup|foreach norm')
+        THEN 'reduction'
+    WHEN regexp_matches(words,
+        'embedding ?bag|(?:split|dense) embedding|\btbe\b|(?:reshape|concat) and cache|kv cache::'
     ) THEN 'embedding'
-    WHEN name_says(name,
-        'adam|adagrad|adadelta|adafactor|ademamix|rms ?prop|sgd|\blamb(?:\b|stage|functor)|\blars\b'
-        || '|novograd|\blion\b|muon|optimizer|multi ?tensor|foreach|apply ?(?:momentum|gradientdescent)'
+    WHEN regexp_matches(words,
+        '(?:^|[^h])adam|ada(?:grad|delta|factor)|ademamix|rms ?prop|\bsgd|sgd(?:\b|math|functor)'
+        || '|\bla(?:mb|rs)\b|lambstage|novograd|\blion\b|\bmuon\b|optimizer|multi ?tensor|foreach'
+        || '|apply ?(?:keras)?(?:momentum|gradientdescent|ftrl)'
     ) THEN 'optimizer'
-    WHEN name_says(name,
-        'moe|expert|router|routing|grouped ?topk|topk ?(?:gating|softmax|sigmoid)|matmul ogs'
-        || '|\bep (?:scatter|gather)|(?:pre|post) reorder|sort chunks|row id map|dispatch layout'
-        || '|expandinputrows|doactivation|dogatedactivation|\bunpermute'
+    WHEN regexp_matches(words,
+        'moe|expert|\brout(?:e[drs]?|ing)\b|rout(?:er|ing)[a-z:]|group(?:ed| limited)? ?topk|noaux ?tc'
+        || '|topk ?(?:gating|softmax|sigmoid)|gate topk|matmul ogs|\bep (?:scatter|gather)|deepep'
+        || '|(?:pre|post) reorder|sort chunks|row id map|dispatch layout|src2dst|expandinputrows'
+        || '|do(?:gated)?activation|\bunpermute|eplb'
     ) THEN 'moe'
-    WHEN name_says(name,
+    WHEN regexp_matches(words,
         'sampl(?:ing|er|e\b)|multinomial|gumbel|penalt|renorm ?prob|top ?k ?mask|top ?p\b|airtopp'
-        || '|\bmin ?p\b|temperature|token bitmask|logit bias|logprob|bad words|beam ?search|verify ?tree'
-    ) AND NOT name_says(name, '(?:up|down|re|grid |sub)sampl') THEN 'sampling'
-    WHEN name_says(name,
-        '(?:layer|rms|batch|group|instance|qk|l2|weight) ?norm|normali[sz]ation|::norm::|\bnorm (?:fwd|bwd)'
-        || '|\bbn (?:fw|bw)|\bln (?:fwd|bwd)|gammabeta|rowwisemoments|compute(?:backward)?fusedparams'
-        || '|compute(?:internalgradients|gradinput)|\brms\b|\blrn'
+        || '|\bmin ?p\b|temperature|token bitmask|logit bias|logprob|bad words|beam ?search'
+        || '|(?:verify|build) ?tree'
+    ) AND NOT regexp_matches(words, '(?:up|down|re|grid ?|sub)sampl') THEN 'sampling'
+    WHEN regexp_matches(words,
+        '(?:layer|rms|batch|group|instance|qk|l2|weight|poly) ?norm|normali[sz]ation|::norm::'
+        || '|\bbn (?:fw|bw)|\bbn(?:training|infer)|\bln (?:fwd|bwd)|gammabeta|rowwisemoments'
+        || '|compute(?:backward)?fusedparams|compute(?:internalgradients|gradinput)|\brms\b|\blrn'
     ) THEN 'norm'
-    WHEN name_says(name, 'rope\b|rope ?kernel|rotary|\bm?rope') THEN 'elementwise'
-    WHEN name_says(name,
-        '(?:store|set|write|append|update|copy|copy to|transfer|gather)(?: ?mla| ?paged)? ?kv'
-        || '|kv (?:cache|buffer|indices)|(?:copy|swap) blocks|slot mapping|block table|gather.* cache'
-    ) AND NOT name_says(name, 'attention|attn') THEN 'embedding'
-    WHEN name_says(name,
-        'attention|attn|mha|\bmla|mla\b|flash(?:[^i]|$)|sdpa|\bpa\b|\b[gm]qa\b|\bxqa|\bnsa\b'
-        || '|(?:prefill|decode)with|merge ?states?|^ fwd (?:grouped )?kernel(?: stage\d)?$'
-        || '|^ bwd (?:kernel|preprocess)|^bwd (?:kernel d[kq]|preprocess)|reduce segments'
-        || '|delta rule|chunk (?:gla|fwd|bwd|scan|state)|selective (?:scan|state)|state passing'
-    ) THEN 'attention'
-    WHEN name_says(name,
-        'n[cd]+hw ?(?:to|2) ?n|n[cd]*hwc ?(?:to|2) ?n|(?:nhwc|nchw)addpadding|tensortransform'
-        || '|converttensor|swapdimension|shuffleintensor|transdata'
-    ) THEN 'layout'
-    WHEN name_says(name,
+    WHEN regexp_matches(words,
+        '(?:store|set|write|append|update|copy|copy to|transfer|gather|get)(?: ?mla| ?paged)? ?kv'
+        || '|kv (?:cache|buffer|indices)|(?:copy|swap) (?:blocks|pages)|slot mapping|(?:block|page) table'
+        || '|(?:gather|store) .*cache'
+    ) AND NOT regexp_matches(words, 'attention|attn|flash fwd') THEN 'embedding'
+    WHEN regexp_matches(words,
+        'attention|attn|mha|\bmla\b|mla(?:decode|prefill)|(?:^|[^d])flash(?:[^i]|$)|sdpa|\bpa\b'
+        || '|\b[gmx]qa\b|withkvcache|(?:prefill|decode)with|merge ?states?|reduce segments'
+        || '|^ fwd (?:grouped )?kernel(?: stage\d)?$|^ ?bwd (?:kernel|preprocess)'
+        -- Linear attention and state-space layers take attention's place in a model.
+        || '|delta rule|\b(?:gdn|kda|gla)\b|chunk (?:fwd|bwd|scan|state)|selective (?:scan|state)'
+        || '|state passing|paged decode|sparse (?:decode|prefill)|fused recurrent|recompute w u'
+    ) AND NOT regexp_matches(words, 'conv1d|rotary|concat') THEN 'attention'
+    WHEN regexp_matches(words,
+        'n[cd]+hw ?(?:to|2) ?[nc]|n[cd]*hwc ?(?:to|2) ?n|(?:nhwc|nchw)addpadding|tensortransform'
+        || '|converttensor|swapdimension|shuffleintensor|transdata|repack|\btranspose (?:fp|bf|kernel)'
+    ) AND NOT regexp_matches(words, 'cast|quant|conv ?transpose') THEN 'layout'
+    WHEN regexp_matches(words,
         'conv(?:[^e]|$)|fprop|[dw]grad|[sh]\d*cudnn|winograd|im\w{0,2}2col|col2(?:im|vol)|vol2col'
-        || '|implicit ?gemm|\bigemm (?:fwd|bwd|wrw)|xdlops bwd (?:weight|data)|depthwise'
-        || '|\bfft[12]d|flip filter|mult and sum complex|cudnn.*(?:offsets|precompute)'
-    ) THEN 'convolution'
-    WHEN name_says(name,
-        '(?:^|[^b]|[^f]b)gem[mv]|matmul|matvec|nvjet|cijk|xmma|\b(?:add|b|badd|baddb)?mm\b|\blinear\b|\bdot\b|marlin'
-        || '|machete|split ?k ?reduce|wvsplitk|mul mat|lora (?:shrink|expand)|[bs]gmv|\b(?:syrk|trsm)'
+        || '|implicit ?gemm|\bigemm (?:fwd|bwd|wrw)|xdlops bwd (?:weight|data)|depthwise|miopensp3'
+        || '|\bfft[123]d|flip filter|mult and sum complex|cudnn.*(?:offsets|precompute)'
+    ) AND NOT regexp_matches(words, 'wgrad gemm|deep gemm') THEN 'convolution'
+    WHEN regexp_matches(words,
+        '(?:^|[^b]|[^f]b)gem[mv]|matmul|matvec|nvjet|cijk|xmma|\b(?:add|b|badd|baddb)?mm\b|\baddmv\b'
+        || '|\blinear\b|\bdot\b|marlin|machete|split ?k ?reduce|reducesplitk|wvsplitk|mul mat'
+        || '|lora (?:shrink|expand)|[bs]gmv|\b(?:wg|w|u)?mma\b|syrk|trsm'
     ) THEN 'gemm'
-    WHEN name_says(name,
-        'quant(?:[^i]|iz|is|$)|\bcvt fp|fp[48] (?:cast|convert)|cast (?:transpose|\w*fp[48])|\bamax'
-        || '|(?:to|2) ?(?:\w*fp[48]|fused\w*rowwise)|rowwise ?to|scale (?:interleave|swizzle)|swizzle.*scal'
+    WHEN regexp_matches(words,
+        'quant(?:[^i]|i[sz]|$)|\bcvt fp|fp[48] (?:cast|convert)|(?:cast|convert) ?\w*fp[48]'
+        || '|cast transpose|\bamax\b|(?:to|2) ?(?:\w{0,2}fp[48]|fused\w*rowwise)|rowwise ?to|qparam'
+        || '|scale (?:interleave|swizzle)|swizzle.*scal|(?:down|up)cast (?:to|from)'
     ) THEN 'quantize'
-    WHEN name_says(name, 'transpose|permute') AND NOT name_says(name, 'fbgemm') THEN 'layout'
-    WHEN name_says(name, 'elementwise kernel with index') THEN 'elementwise'
-    WHEN name_says(name,
+    WHEN regexp_matches(words, '(?:^|[^op])rope(?:$|[^r])|rotary|elementwise kernel with index|upsample')
+        THEN 'elementwise'
+    WHEN regexp_matches(words, 'fbgemm.*permute|jagged|bounds check ind') THEN 'embedding'
+    WHEN regexp_matches(words, 'transpose|permute|relayout') THEN 'layout'
+    WHEN regexp_matches(words, '\bnorm\b') AND NOT starts_with(name, 'aten::') THEN 'norm'
+    WHEN regexp_matches(words,
         'soft ?max|reduc|top ?k|sort|scan|cumsum|cumprod|cub::|rocprim::|arg ?m(?:ax|in)|pool|loss'
-        || '|criterion|cross ?entropy|histogram|unique|nonzero|\b(?:sum|mean|var|std|norm|nrm2)\b'
-    ) THEN 'reduction'
-    WHEN name_says(name,
-        'embed|index|gather|scatter|lookup|compute grad weight|sum and scatter|partial segment'
-    ) THEN 'embedding'
-    WHEN name_says(name,
-        'element ?wise|pointwise|eigenmetakernel|catarray|concat|fill|dropout|random|philox|upsample'
-        || '|(?:ge|si|re|g)lu|\bact\b|activation|sigmoid|tanh|bias|optensor|scaletensor|settensor'
-        || '|\b(?:add|sub|mul|div|neg|exp|log|pow|sqrt|rsqrt|cast|convert|copy|clamp|where|select'
-        || '|compare|cat|pad|slice|broadcast|arange|tri[lu]|unary|binary|axpy|scal)\b|^(?:loop|wrapped) '
+        || '|criterion|cross ?entropy|xentropy|kl ?div|histogram|unique|nonzero|logsumexp|absmax'
+        || '|\b(?:sum|mean|var|std|norm|nrm2)\b'
+    ) AND NOT regexp_matches(words, 'sum and scatter') THEN 'reduction'
+    WHEN regexp_matches(words, 'embed|index|gather|scatter|lookup|compute grad weight|partial.? segment')
+        THEN 'embedding'
+    WHEN regexp_matches(words,
+        'element ?wise|pointwise|eigenmetakernel|catarray|concat|(?:^|[^e])fill|dropout|random'
+        || '|philox|(?:ge|si|re|g)lu|\bact\b|activation|sigmoid|tanh|softcap|bias|residual|scale shift'
+        || '|(?:op|scale|scalepacked|set)tensor|tensorop(?:with|generic)|(?:one|zero)slike|addc(?:div|mul)'
+        || '|\b(?:adds?|sub|muls?|(?:real)?div|neg|exp|log|pow|r?sqrt|cast|convert|copy|clamp|where'
+        || '|equal|compare|cat|pad|slice|broadcast|arange|tri[lu]|unary|binary|axpy|scal|roll|flip)(?:\b|kernel)'
+        || '|^(?:loop|wrapped) '
     ) THEN 'elementwise'
 END;

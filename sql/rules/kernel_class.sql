@@ -10,18 +10,19 @@ CASE
     -- Inductor names a kernel after its neighbours, which may be collectives.
     WHEN starts_with(name, 'triton_') AND contains(name, '_fused') THEN 'compute'
     -- A TPU's core waits in these while data moves between its memories and the host's.
-    WHEN regexp_matches(
-        name, '^%?(?:(?:copy|[a-z-]*slice)-(?:start|done)|(?:in|out)feed(?:-done)?)(?:[. ]|$)'
-    ) THEN 'memory'
+    WHEN regexp_matches(name, '^%?(?:(?:copy|[a-z-]*slice)-(?:start|done)|(?:in|out)feed\b)')
+        THEN 'memory'
     WHEN regexp_matches(
         lower(_function_name(name)),
-        -- Libraries, collectives by name, XLA's, then the exchanges of tokens between experts.
-        '(?:^|[^a-z])(?:[nrhx]ccl|oneccl|ccl::|hcom_|mori::)|msccl|shmem|userbuffers|cross_device_'
-        || '|all[-_]?(?:reduce|gather|to[-_]?all|2all)|reduce[-_]?scatter|send_?recv|quick_?reduce'
-        || '|[^a-z]a2a(?:[^a-z]|$)|multimem|lamport|_on_stream_kernel|symm(?:etric_?|_)mem'
-        || '|^%?(?:collective-|async-collective|(?:send|recv)(?:-done)?(?:[. ]|$))'
-        || '|(?:deep_ep|dpsk::ep|pplx|hybrid_ep|internode|intranode)(?:[\w:]*::|\w*\d)'
-        || '(?:cached_)?(?:dispatch|combine|notify|barrier)|(?:^|[^a-z])ep_?(?:dispatch|combine)'
+        -- Libraries, collectives by name (but no "small reduce"), XLA's, then expert parallelism.
+        '(?:^|[^a-z])(?:(?:[nrhx]|one)ccl|ccl::|hcom_|mori::|ishmem)|msccl|(?:nv|roc)_?shmem'
+        || '|userbuffers|cross_device_|multimem|_on_stream_kernel|symm(?:etric)?_?mem|ulysses.*barrier'
+        || '|(?:^|[^m]|[^s]m)all[-_]?(?:reduce|gather|to[-_]?all|2all)|reduce[-_]?scatter|send_?recv'
+        || '|quick_?reduce|(?:one|two)_?shot.*(?:push|lamport)|push_oneshot|_rsag|(?:^|[_:]|moe)a2a(?:$|[^0-9])'
+        || '|^%?(?:(?:async-)?collective-|(?:send|recv)(?:-done)?(?:[. ]|$))'
+        || '|(?:deep_?ep[:\d]|dpsk::ep|pplx|hybrid_ep|in(?:ter|tra)node)(?:.*[:\d])?'
+        || '(?:[a-z]+_)?(?:combine|notify|barrier|send|recv|dispatch(?:$|[^_]|_[^l]))'
+        || '|(?:^|[^a-z])ep_?(?:dispatch|combine)'
     ) THEN 'communication'
     ELSE 'compute'
 END;

@@ -17,10 +17,11 @@ def demangled(name: str) -> str | None:
     from pycxxfilt import itanium_demangle
 
     try:
-        # ROCm names a kernel's descriptor.
-        return itanium_demangle(name.removesuffix(".kd"))
+        # ROCm names a kernel's descriptor, and SYCL the type that stands for a kernel.
+        text = itanium_demangle(name.removesuffix(".kd"))
     except ValueError:
         return None
+    return text and text.removeprefix("typeinfo name for ")
 
 
 def short_name(name: str) -> str:

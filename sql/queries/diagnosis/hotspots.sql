@@ -1,8 +1,8 @@
 -- The kernels and the host ops with the most time, as the mean over ranks. There are more than are
 -- shown, as a kernel's short label is the more telling the more of its relatives are known.
 WITH by_rank AS (
-    SELECT true AS on_device, rank, name, sum(calls) AS calls, sum(total_ns) AS time_ns
-    FROM kernel_breakdown GROUP BY ALL
+    SELECT true AS on_device, rank, name, count(*) AS calls, sum(dur_ns) AS time_ns
+    FROM _device_events GROUP BY ALL
     UNION ALL
     -- A step's own time is whatever no op covers, which names nothing to look at.
     SELECT false, rank, name, sum(calls), sum(self_ns)
