@@ -5,6 +5,12 @@ WITH outermost AS NOT MATERIALIZED (
     SELECT
         run, rank, event_id, tree_index, descendants, name, input_dims, input_types, category, step
     FROM events JOIN _op_formulas USING (name)
+    -- Autocast calls an op again with the types that it runs in.
+    ANTI JOIN (
+        SELECT run, rank, parent_id AS event_id, name FROM events
+        WHERE name IN ('aten::mm', 'aten::bmm', 'aten::addmm', 'aten::baddbmm', 'aten::convolution',
+            'aten::_convolution') AND input_dims IS NOT NULL
+    ) USING (run, rank, event_id, name)
     WHERE kind = 'op' AND tree_index IS NOT NULL AND input_dims IS NOT NULL
     QUALIFY tree_index > coalesce(max(tree_index + descendants) OVER (
         PARTITION BY run, rank ORDER BY tree_index
