@@ -34,6 +34,11 @@ SELECT
     CASE WHEN is_root THEN 'backward' WHEN is_in_root THEN 'recompute' ELSE 'forward' END AS role,
     if(role = 'recompute', root_index, NULL) AS root_index
 FROM placed
--- Where there are stacks, an op that no Python code ran belongs to a backward pass with
--- create_graph=True.
-WHERE role <> 'recompute' OR NOT is_nested AND frame_id IS DISTINCT FROM root_frame_id;
+-- A backward pass with create_graph=True numbers its own ops. Where there are stacks, no Python code
+-- ran them; elsewhere, an op such as `aten::gelu_backward` among them gives it away.
+WHERE role <> 'recompute' OR NOT is_nested AND frame_id IS DISTINCT FROM root_frame_id
+QUALIFY role <> 'recompute'
+    OR NOT bool_or(role = 'recompute' AND name LIKE 'aten::%backward%') OVER (
+        PARTITION BY run, rank, step ORDER BY tree_index
+        ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+    );

@@ -1,5 +1,5 @@
 -- Cuts each step's wall time into pieces of one phase. What is launched from `ts_ns` to the next
--- piece has its `phase`, which is NULL in a step with neither a backward pass nor an optimizer.
+-- piece has its `phase`, which is `unmarked` in a step with no backward pass and no optimizer.
 -- `host_ns` is the part within the step's mark.
 CREATE OR REPLACE VIEW _phase_timeline AS
 WITH changes AS (
@@ -57,7 +57,7 @@ open AS (
     SELECT
         run, rank, step, ts_ns, is_training,
         lead(ts_ns) OVER so_far - ts_ns AS dur_ns,
-        last_value(afterwards IGNORE NULLS) OVER so_far AS unmarked,
+        last_value(afterwards IGNORE NULLS) OVER so_far AS afterwards,
         sum(if(mark = 'step', change, 0)) OVER so_far > 0 AS in_step,
         sum(if(mark = 'data', change, 0)) OVER so_far > 0 AS in_loader,
         sum(if(mark IN ('optimizer', 'zero_grad'), change, 0)) OVER so_far > 0 AS in_optimizer,
@@ -87,7 +87,8 @@ SELECT
     CASE
         WHEN marked IS NOT NULL THEN marked
         WHEN in_finish THEN 'backward'
-        WHEN is_training THEN coalesce(unmarked, 'other')
+        WHEN is_training THEN coalesce(afterwards, 'other')
+        ELSE 'unmarked'
     END AS phase,
     -- A collective on the host costs wall time only where no marked work overlaps it.
     if(in_collective AND marked IS NULL, 'communication', phase) AS host_phase,

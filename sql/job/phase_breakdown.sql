@@ -9,46 +9,48 @@
 -- @needs: steps
 -- @order: step, list_position(['data', 'forward', 'recompute', 'backward', 'communication', 'optimizer', 'other'], phase)
 CREATE OR REPLACE VIEW phase_breakdown AS
-WITH work AS (
-    SELECT
-        run, rank, step, work.dur_ns,
-        if(class = 'communication', 'communication', coalesce(xla.phase, piece.phase)) AS phase,
-        -- A graph or a compiled program can hold a backward pass that the host does not show.
-        xla.phase IS NOT NULL OR regexp_matches(xla.op, '(?i)train')
-            OR piece.phase IS NULL AND regexp_matches(name, '[bB]ackward|wgrad|(flash|fmha)_bwd')
-            AS hints_at_training,
-        xla.op = '' AS lacks_name
-    FROM (SELECT *, launch_ts_ns AS at_ns FROM _launched WHERE step IS NOT NULL) AS work
-    LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
-    ASOF LEFT JOIN (SELECT *, ts_ns AS at_ns FROM _phase_timeline) AS piece
-        USING (run, rank, step, at_ns)
-),
-times AS (
-    SELECT
-        run, rank, step, phase, sum(dur_ns) AS gpu_ns, bool_or(hints_at_training) AS hints_at_training,
-        bool_and(lacks_name) AS lacks_name
-    FROM work
-    GROUP BY ALL
-    UNION ALL BY NAME
-    SELECT run, rank, step, host_phase AS phase, sum(host_ns) AS host_ns
+WITH moments AS (
+    SELECT run, rank, step, ts_ns, phase AS launch_phase, host_phase AS own_phase, host_ns
     FROM _phase_timeline
-    WHERE host_ns > 0
+    UNION ALL BY NAME
+    SELECT
+        run, rank, step, launch_ts_ns AS ts_ns, dur_ns AS gpu_ns,
+        if(class = 'communication', class, xla.phase) AS own_phase,
+        -- A graph or a compiled program can hold a backward pass that the host does not show.
+        xla.phase IS NOT NULL OR contains(lower(xla.op), 'train') OR contains(name, 'ackward')
+            OR contains(name, 'wgrad') OR contains(name, 'flash_bwd') AS hints_at_training,
+        xla.op = '' AS lacks_name
+    FROM _launched LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
+    WHERE step IS NOT NULL
+),
+placed AS (
+    SELECT *, coalesce(own_phase, last_value(launch_phase IGNORE NULLS) OVER (
+        PARTITION BY run, rank, step ORDER BY ts_ns, launch_phase NULLS LAST ROWS UNBOUNDED PRECEDING
+    ), 'unmarked') AS phase
+    FROM moments
+),
+totals AS (
+    SELECT
+        run, rank, step, phase, sum(host_ns) AS host_ns, sum(gpu_ns) AS gpu_ns,
+        bool_or(hints_at_training) AS hints_at_training, bool_and(lacks_name) AS lacks_name
+    FROM placed
     GROUP BY ALL
     UNION ALL BY NAME
-    -- On a CPU, XLA records no names of ops.
     SELECT
-        run, rank, step, regexp_matches(name, '(?i)train') AS hints_at_training,
+        run, rank, step, source = 'xla' AND contains(lower(name), 'train') AS hints_at_training,
         if(source = 'xla', true, NULL) AS lacks_name
     FROM _step_marks
 ),
 settled AS (
     SELECT
         run, rank, step, host_ns, gpu_ns,
-        coalesce(phase, if(
-            bool_or(hints_at_training) OVER whole OR bool_and(lacks_name) OVER whole,
-            'other', 'forward'
-        )) AS phase
-    FROM times
+        CASE
+            WHEN phase <> 'unmarked' THEN phase
+            -- An XLA program none of whose ops has a name may do anything.
+            WHEN bool_or(hints_at_training) OVER whole OR bool_and(lacks_name) OVER whole THEN 'other'
+            ELSE 'forward'
+        END AS phase
+    FROM totals
     WINDOW whole AS (
         PARTITION BY run, rank, step
         ORDER BY phase ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
@@ -59,5 +61,5 @@ SELECT
     coalesce(sum(host_ns), 0)::BIGINT AS host_ns,
     coalesce(sum(gpu_ns), 0)::BIGINT AS gpu_ns
 FROM settled
-WHERE host_ns IS NOT NULL OR gpu_ns IS NOT NULL
+WHERE host_ns > 0 OR gpu_ns IS NOT NULL
 GROUP BY ALL;
