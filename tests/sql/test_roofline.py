@@ -10,7 +10,7 @@ from tests.traces import H100, call, kernel, op, rows, write_trace
 HALF, LONG = "c10::BFloat16", "long int"
 
 
-def aten(name, *inputs, ts=10, dur=8):
+def aten(name, *inputs, ts=10, dur=8, strides=None):
     """An input is a float tensor's shape, a (shape, type) pair, a concrete value or None."""
 
     def recorded(given):
@@ -22,7 +22,8 @@ def aten(name, *inputs, ts=10, dur=8):
 
     columns = zip(*map(recorded, inputs), strict=True)
     keys = ("Input Dims", "Input type", "Concrete Inputs")
-    return op(f"aten::{name}", ts, dur) | {"args": dict(zip(keys, columns, strict=True))}
+    args = dict(zip(keys, columns, strict=True)) | ({"Input Strides": strides} if strides else {})
+    return op(f"aten::{name}", ts, dur) | {"args": args}
 
 
 def conv(x, w, bias=None, s="[1]", p="[0]", d="[1]", transposed="False", extra="[0]", groups="1"):
@@ -50,6 +51,18 @@ def attention(name, tensors, causal_at, causal="True"):
     return name, *tensors, *[None] * (causal_at - len(tensors)), causal
 
 
+def windowed(causal, left, right, queries=8):
+    """One head of size 1 on eight keys, so that a pair of query and key takes four FLOPs."""
+    tensors = [[1, queries, 1, 1], [1, 8, 1, 1], [1, 8, 1, 1]]
+    return *attention("_flash_attention_forward", tensors, 8, causal), None, None, left, right
+
+
+def scaled_v2(name, a, b, *rest):
+    scales = ([[4, 4], []], "TensorList"), "[2, 0]", "[]"
+    return name, a, b, *scales, *scales, *rest
+
+
+FP4, OFFSETS = "c10::Float4_e2m1fn_x2", ([7], "int")
 SDPA = "_scaled_dot_product_"
 Q, KV, FP8 = [2, 4, 8, 16], [2, 2, 8, 16], "c10::Float8_e4m3fn"
 SCORES = 2 * 4 * 8 * 8
@@ -61,6 +74,18 @@ CASES = [
     (("addmm", [5], [2, 3], [3, 5], "1", "1"), 70, 4 * 36),
     (("baddbmm", [1], [7, 2, 3], [7, 3, 5], "1", "1"), 490, 4 + 7 * 4 * 31),
     (("_scaled_mm", ([2, 3], FP8), ([3, 5], FP8), [], [], None, None, "15"), 60, 21 + 8 + 20),
+    (("_scaled_mm", ([2, 3], FP4), ([3, 5], FP4), [], [], None, None, "15"), 120, 21 + 8 + 20),
+    (scaled_v2("_scaled_mm_v2", ([2, 3], FP4), ([3, 5], FP4), ([5], HALF), "6"), 120, 21 + 10 + 40),
+    (scaled_v2("_scaled_mm_v2", ([2, 3], FP8), ([3, 5], FP8), None, None), 60, 21 + 10),
+    (("_grouped_mm", [2, 3], [7, 3, 5], OFFSETS, None, None), 60, 4 * (6 + 105 + 7 + 10)),
+    (("_grouped_mm", [7, 2, 3], [3, 5], OFFSETS, None, "15"), 60, 4 * (42 + 15 + 7) + 20),
+    (("_grouped_mm", [2, 3], [3, 5], OFFSETS, None, None), 60, 4 * (6 + 15 + 7 + 70)),
+    (("_grouped_mm", [7, 2, 3], [7, 3, 5], None, None, None), 420, 7 * 4 * 31),
+    (("_scaled_grouped_mm", ([2, 3], FP8), ([3, 5], FP8), [], [], OFFSETS), 60, 21 + 36 + 140),
+    (
+        scaled_v2("_scaled_grouped_mm_v2", ([2, 3], FP8), ([7, 3, 5], FP8), OFFSETS, None, "6"),
+        *(60, 111 + 28 + 40),
+    ),
     (conv([2, 3, 8, 8], [4, 3, 3, 3], [4], "[2, 2]", "[1, 1]"), 2 * 2 * 16 * 108, 4 * 624),
     (conv([1, 4, 9], [4, 1, 3], d="[2]", groups="4"), 2 * 5 * 12, 4 * (36 + 12 + 20)),
     (conv([1, 4, 5], [4, 3, 3], s="[2]", transposed="True", extra="[1]"), 360, 4 * (56 + 36)),
@@ -74,6 +99,17 @@ CASES = [
     (attention(SDPA + "flash_attention_backward", [Q] * 4, 11), SCORES * 80, 4 * 8192),
     (attention(SDPA + "efficient_attention_backward", [Q] * 4, 11), SCORES * 80, 4 * 8192),
     (attention(SDPA + "cudnn_attention_backward", [Q] * 4, 14), SCORES * 80, 4 * 8192),
+    (windowed("True", "2", "-1"), 4 * (1 + 2 + 6 * 3), 128),
+    (windowed("True", "0", "0"), 4 * 8, 128),
+    (windowed("False", "2", "1"), 4 * (2 + 3 + 5 * 4 + 3), 128),
+    (windowed("False", None, "1"), 4 * (2 + 3 + 4 + 5 + 6 + 7 + 8 + 8), 128),
+    (windowed("True", "2", None, queries=2), 4 * 6, 80),
+    (windowed("True", "8", "0"), 4 * 32, 128),
+    (windowed("False", "-1", "-1"), 4 * 64, 128),
+    (
+        (*attention("_flash_attention_backward", [[1, 8, 1, 1]] * 4, 11), *[None] * 3, "2", "0"),
+        *(10 * 21, 256),
+    ),
     (("add", [3, 1], ([2, 1, 5], HALF), "1"), 30, 12 + 20 + 120),
     (("mul", ([6], HALF), ([], "double"), ([6], HALF)), 6, 12 + 8 + 12),
     (("add_", ([6], HALF), [6], "1"), 6, 12 + 24 + 12),
@@ -92,6 +128,7 @@ CASES = [
     (("_softmax_backward_data", [2, 5], [2, 5], "1", "6"), 100, 4 * 30),
     # What cannot be derived.
     (("mm", [2, 3], [4, 5]), None, None),
+    (("_grouped_mm", [2, 3], [7, 4, 5], OFFSETS), None, None),
     (("mm", [2, 3]), None, None),
     (("mm", [2**40, 2**40], [2**40, 2**40]), None, None),
     (("mm", ([2, 3], "mystery"), ([3, 5], "mystery")), 60, None),
@@ -188,6 +225,34 @@ def test_nested_ops_count_once_and_the_rest_is_uncovered(warehouse):
     )
 
 
+def test_an_expanded_input_is_read_once(warehouse):
+    expanded = aten("div", [10, 3, 7], [], strides=[[3, 1, 0], []])
+    whole = aten("div", [10, 3, 7], [], strides=[[30, 10, 1], []])
+
+    db = warehouse([expanded], [whole])
+
+    assert rows(db, "SELECT flops, bytes FROM op_roofline ORDER BY rank") == [
+        (210, 4 * (30 + 1 + 210)),
+        (210, 4 * (210 + 1 + 210)),
+    ]
+
+
+def test_a_product_under_autocast_has_the_type_that_it_ran_in(warehouse):
+    outer = aten("mm", [2, 3], [3, 5], ts=1, dur=30)
+
+    db = warehouse([outer, aten("mm", ([2, 3], HALF), ([3, 5], HALF))])
+
+    assert rows(db, "SELECT dtype, calls FROM op_roofline") == [(HALF, 1)]
+
+
+def test_fp4_has_a_peak_of_its_own(warehouse):
+    entries = [aten("_scaled_mm", ([2, 3], FP4), ([3, 5], FP4)), *product()[1:]]
+
+    db = warehouse(entries, deviceProperties=[{"id": 0, "name": "NVIDIA B200"}])
+
+    assert rows(db, "SELECT peak_tflops FROM op_roofline") == [(9000,)]
+
+
 def test_a_rank_without_shapes_has_no_rows(warehouse):
     db = warehouse([op("aten::mm", 10, 8), *product()[1:]], product())
 
@@ -209,6 +274,14 @@ def test_devices_are_matched_by_name_memory_and_id(tmp_path):
         ([("NVIDIA A100-PG509-200", 39.4)], "A100 40 GB"),
         ([("NVIDIA A100-SXM4-80GB", 79.2)], "A100 SXM 80 GB"),
         ([("NVIDIA GH200", 96)], None),
+        ([("NVIDIA H20", 96)], "H20"),
+        ([("NVIDIA L40", 48)], None),
+        ([("NVIDIA L40S", 48)], "L40S"),
+        ([("NVIDIA GB200", 186)], "GB200"),
+        ([("NVIDIA GB300", 279)], "GB300"),
+        ([("NVIDIA B300 SXM6 AC", 268)], "B300 SXM"),
+        ([("AMD Instinct MI355 OAM", 288)], "MI355X"),
+        ([("AMD Instinct MI325X", 32)], None),
         ([("NVIDIA H100 PCIe", 80), ("NVIDIA H200", 140)], "H100 PCIe"),
         ([("Unknown", 80), ("NVIDIA H200", 140)], None),
     ]
@@ -222,6 +295,41 @@ def test_devices_are_matched_by_name_memory_and_id(tmp_path):
     db = tracewh.ingest(tmp_path / "job", tmp_path / "warehouse")
 
     assert rows(db, "SELECT gpu FROM op_roofline ORDER BY rank") == [(gpu,) for _, gpu in parts]
+
+
+def unnamed(name, minor, sms, gib):
+    properties = {"computeMajor": 9, "computeMinor": minor, "numSms": sms}
+    return [{"id": 0, "name": name, "totalGlobalMem": gib * 2**30} | properties]
+
+
+@pytest.mark.parametrize(
+    ("devices", "name", "gpu"),
+    [
+        (unnamed("", 4, 304, 192), "AMD Instinct MI300X", "MI300X"),
+        (unnamed("AMD Radeon Graphics", 4, 304, 256), "AMD Instinct MI325X", "MI325X"),
+        (unnamed(None, 5, 256, 288), "AMD Instinct MI350X or MI355X", "MI355X"),
+        (unnamed("AMD Instinct MI350X", 5, 256, 288), "AMD Instinct MI350X", "MI350X"),
+        (unnamed("AMD Radeon Graphics", 4, 38, 24), None, None),
+    ],
+)
+def test_a_device_with_no_name_is_told_by_its_properties(warehouse, devices, name, gpu):
+    db = warehouse(product(), deviceProperties=devices)
+
+    query = "SELECT device, gpu FROM op_roofline LEFT JOIN _device_names USING (run, rank)"
+    assert rows(db, query) == [(name, gpu)]
+
+
+@pytest.mark.parametrize("view", ["own_gpu_peaks", "gpu_peaks"])
+def test_peaks_written_before_fp4_still_match_the_recorded_name(warehouse, view):
+    root = warehouse(product(), deviceProperties=unnamed("AMD Radeon Graphics", 4, 304, 192)).path
+    peaks = ", ".join(f"40 AS {each}_tflops" for each in ("fp32", "tf32", "fp16", "bf16", "fp8"))
+    (root / "sql").mkdir(exist_ok=True)
+    (root / f"sql/{view}.sql").write_text(
+        "SELECT 'AMD Radeon Graphics' AS gpu, NULL::VARCHAR AS pattern, 192 AS memory_gib, "
+        f"{peaks}, 100 AS gb_per_s" + ", false AS is_own" * (view == "gpu_peaks")
+    )
+
+    assert rows(tracewh.open(root), "SELECT pct_of_peak FROM op_roofline") == [(50,)]
 
 
 def test_own_peaks_extend_and_outrank_the_built_in_ones(warehouse):
