@@ -24,6 +24,7 @@ def ingest(
     jobs: int | None = None,
     ray: bool | str = False,
     steps: str | None = None,
+    graph_capture: Place | None = None,
 ) -> Warehouse:
     """Load trace files, folders or globs into a warehouse, creating it if need be, and open it.
 
@@ -31,9 +32,11 @@ def ingest(
     loaded before TracewhError is raised. With `ray`, True or an address, each file is a task on a
     Ray cluster, and `jobs` is the cores of one task. `steps` is a regular expression for the names
     of the host events that mark steps, where those that tracewh finds are not the ones you mean.
+    `graph_capture` is the trace, or a folder of them, in which the job's CUDA or HIP graphs were
+    captured; it gives their kernels ops, shapes and modules.
     """
     options = {"skip_debug": bool(skip_debug), "replace": replace, "steps": steps}
-    outcomes = ingest_files(paths, warehouse, run, jobs, ray, **options)
+    outcomes = ingest_files(paths, warehouse, run, jobs, ray, graph_capture=graph_capture, **options)
     for outcome in outcomes:
         for message in (*outcome.warnings, *outcome.notes):
             log.warning("%s", message)

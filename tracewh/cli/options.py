@@ -67,6 +67,11 @@ ingest_options = _together(
         metavar="REGEX",
         help="Names of the host events that mark steps.  [default: found in the trace]",
     ),
+    click.option(
+        "--graph-capture",
+        metavar="FILE",
+        help="Trace, or folder of them, in which the CUDA or HIP graphs were captured.",
+    ),
     click.option("--skip-debug", is_flag=True, help="Leave out Python frames and call stacks."),
     click.option("--replace", is_flag=True, help="Overwrite ranks that hold other content."),
     click.option(

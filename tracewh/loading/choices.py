@@ -2,8 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tracewh.errors import TracewhError
+
+
+class Capture(NamedTuple):
+    """The files in which a trace's graphs were captured."""
+
+    files: tuple[str, ...]
+    # It changes with any of them. None if they could not all be read.
+    stamp: str | None
+    # Whether the user gave it to this very ingest.
+    is_named: bool = False
 
 
 @dataclass(frozen=True)
@@ -13,6 +24,7 @@ class Choices:
     steps: str | None = None
     # The number of the first step, where steps are counted and another rank's began earlier.
     first_step: int | None = None
+    capture: Capture | None = None
 
     def __post_init__(self) -> None:
         if self.steps == "":

@@ -168,7 +168,7 @@ def _match(pattern: str, key: str) -> int | None:
     )
 
 
-def _peek(source: Source) -> bytes:
+def peek(source: Source) -> bytes:
     if isinstance(source.path, Path):
         with suppress(OSError), source.path.open("rb") as file:
             return file.read(PEEK_BYTES)
@@ -183,7 +183,7 @@ def _sift(source: Source) -> Source | None:
     """Drop what is plainly no trace: logs, checkpoints and scripts are not worth a note each."""
     if file_names.has_trace_suffix(source.path.name):
         return source
-    start = _peek(source)
+    start = peek(source)
     if packing_of(start) or registry.recognise(start, ""):
         return source._replace(why_skipped=why_packed(start, is_inflated=False))
     return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import PurePath
 
 from tracewh.formats import READER_VERSION
-from tracewh.loading.choices import Choices
+from tracewh.loading.choices import Capture, Choices
 from tracewh.query.library import Library
 from tracewh.query.session import Session
 from tracewh.storage.layout import RankKey, Root
@@ -32,6 +32,8 @@ class FileInfo:
     last_step: int | None
     step_pattern: str | None
     counted_starts: list[int] | None
+    graph_capture: list[str] | None
+    capture_stamp: str | None
     host: str | None
     warnings: list[str]
     origin: str = ""
@@ -43,7 +45,12 @@ class FileInfo:
     @property
     def choices(self) -> Choices:
         first_step = self.first_step if self.counted_starts else None
-        return Choices(self.skip_debug, self.step_pattern, first_step)
+        return Choices(self.skip_debug, self.step_pattern, first_step, self.capture)
+
+    @property
+    def capture(self) -> Capture | None:
+        files = tuple(self.graph_capture or ())
+        return Capture(files, self.capture_stamp) if files else None
 
     def is_outdated(self, asked: Choices) -> bool:
         """Whether ingesting the same content now would give what is asked, or more at no loss."""
@@ -51,13 +58,23 @@ class FileInfo:
             return True
         if self.counted_starts and asked.first_step not in (None, self.first_step):
             return True
+        if (capture := self._capture_for(asked)) and capture[:2] != (self.capture or ())[:2]:
+            return True
         if self.skip_debug != asked.skip_debug:
             return self.skip_debug
         return self.reader_version < READER_VERSION
 
     def completing(self, asked: Choices) -> Choices:
         """Return the choices for ingesting it again: what is not asked anew still holds."""
-        return replace(asked, steps=asked.steps or self.step_pattern)
+        steps = asked.steps or self.step_pattern
+        return replace(asked, steps=steps, capture=self._capture_for(asked))
+
+    def _capture_for(self, asked: Choices) -> Capture | None:
+        """A capture that merely lies beside the trace does not displace one from elsewhere."""
+        if not asked.capture or not self.capture:
+            return asked.capture or self.capture
+        is_same = not set(asked.capture.files).isdisjoint(self.capture.files)
+        return asked.capture if asked.capture.is_named or is_same else self.capture
 
 
 def stored_ranks(root: Root) -> dict[RankKey, FileInfo]:

@@ -15,6 +15,7 @@ from tracewh.loading import file_names, runs
 from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Given, Source, discover, no_traces, printable
 from tracewh.loading.file_info import FileInfo, stored_ranks
+from tracewh.loading.graphs.captures import Captures
 from tracewh.loading.placement import Placement, place
 from tracewh.loading.stage import Staged, stage
 from tracewh.loading.workers import Workers
@@ -53,6 +54,7 @@ class Ingest:
     remote: RemoteStager | None
     skip_debug: bool = False
     steps: str | None = None
+    graph_capture: Given | None = None
     replace: bool = False
     progress: Callable[[int, int], None] | None = None
     # With these, each path is one file, and gets the rank at its place.
@@ -76,6 +78,10 @@ class Ingest:
             self._sources = [discover([path])[0]._replace(rank=rank) for path, rank in pairs]
         if not self._sources:
             raise no_traces(paths, [])
+        captures = Captures(self._sources, self.graph_capture)
+        self._sources = captures.traces
+        for source in self._sources:
+            self._choices[source] = replace(self._asked, capture=captures.of(source))
         # This refuses a newer format before anything is touched.
         layout.is_warehouse(self.root)
         if self.run is not None:
@@ -92,6 +98,8 @@ class Ingest:
             else:
                 self._report(placements)
         outcomes = [self._outcomes[source] for source in self._sources]
+        for source, note in captures.notes.items():
+            self._outcomes[source].notes.append(note)
         if all(outcome.status == "skipped" for outcome in outcomes):
             notes = [outcome.notes[0] for outcome in outcomes]
             raise no_traces(paths, notes) if len(notes) > 1 else BadTrace(notes[0])
@@ -122,9 +130,10 @@ class Ingest:
                     known = by_content.get(source.digest())
             except (OSError, BadTrace):
                 known = None
+            asked = self._choices[source]
             if known:
-                self._choices[source] = known.completing(self._asked)
-            if known and not known.is_outdated(self._asked):
+                self._choices[source] = known.completing(asked)
+            if known and not known.is_outdated(asked):
                 self._infos[source] = replace(known, source=printable(source.path))
             else:
                 unread.append(source)

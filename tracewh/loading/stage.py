@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -11,10 +11,14 @@ import pyarrow as pa
 from tracewh.formats import READER_VERSION, registry
 from tracewh.formats.content import Content
 from tracewh.formats.trace import Header, ReadOptions
+from tracewh.loading import file_names
 from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Source, printable
 from tracewh.loading.file_info import FileInfo
+from tracewh.loading.graphs.replayed import find_ops
 from tracewh.loading.writing import write_tables
+from tracewh.loading.written import store_op_infos
+from tracewh.loading.xla_ops import xla_ops
 from tracewh.storage import parquet
 from tracewh.storage.layout import Root
 from tracewh.storage.staging import new_id
@@ -54,11 +58,16 @@ def stage(
             content = Content(file, progress)
             # A row of `ranks` stands for a whole file, so a second rank must not pass unseen.
             [trace] = registry.read(content, scratch, options)
-            links = write_tables(trace, choices, folder, scratch, options.workers)
+            links, names = write_tables(trace, choices, folder, scratch, options.workers)
+            rank = _stated_rank(source, trace.header)
+            replayed = find_ops(folder, names, choices.capture, rank, scratch, options)
+            store_op_infos(folder, xla_ops(trace, folder) or replayed.infos)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
     header, warn = trace.header, trace.header.warnings.append
+    header.warnings += replayed.warnings
+    capture = choices.capture
     if links.lost_times:
         warn(
             f"has {links.lost_times:,} event(s) whose time was lost; they are left out of figures."
@@ -83,7 +92,14 @@ def stage(
         last_step=int(links.steps.max()) if len(links.steps) else None,
         step_pattern=choices.steps,
         counted_starts=links.counted_starts,
+        graph_capture=list(capture.files) if capture else None,
+        capture_stamp=capture.stamp if capture and not replayed.is_incomplete else None,
         host=header.host,
         warnings=[f"{printable(source.path.name)} {warning}" for warning in header.warnings],
     )
     return Staged(info, outbox / ingest_id, header)
+
+
+def _stated_rank(source: Source, header: Header) -> int | None:
+    claims = (source.rank, header.rank, *file_names.ranks([PurePath(source.path.name)]))
+    return next((rank for rank in claims if rank is not None), None)

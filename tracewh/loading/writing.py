@@ -1,8 +1,9 @@
 """Write the five data files of one trace."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Executor, wait
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +21,15 @@ Columns = dict[str, pa.Array]
 _EVENT_COLUMNS = [column.name for column in TABLES["events"].columns]
 
 
+class Written(NamedTuple):
+    links: Links
+    # The distinct names in `events`.
+    names: Collection[str]
+
+
 def write_tables(
     trace: Trace, choices: Choices, folder: Path, scratch: Path, workers: Executor
-) -> Links:
+) -> Written:
     def write(table: str, batches: Iterable[Columns], helper: Executor | None = None) -> None:
         parquet.write(folder / f"{table}.parquet", table, batches, helper)
 
@@ -42,7 +49,7 @@ def write_tables(
         wait(tasks)
     for task in tasks:
         task.result()
-    return links
+    return Written(links, symbols.keys())
 
 
 def _columns(batch: pa.RecordBatch) -> Columns:

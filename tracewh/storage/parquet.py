@@ -31,7 +31,7 @@ _PREFIXED = {"args", "extra", "flow_id", "id"}
 _ENCODINGS = dict.fromkeys(_DELTA, "DELTA_BINARY_PACKED") | dict.fromkeys(
     _PREFIXED, "DELTA_BYTE_ARRAY"
 )
-_FILTERED_ON = {"event_id", "ts_ns", "step", "marks_step", "step_info", "kind"}
+_FILTERED_ON = {"event_id", "ts_ns", "step", "marks_step", "step_info", "op_info", "kind"}
 
 
 @cache
@@ -83,6 +83,8 @@ def _open(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
         column_encoding={name: _ENCODINGS[name] for name in schema.names if name in _ENCODINGS},
         write_statistics=[name for name in schema.names if name in _FILTERED_ON],
         write_batch_size=16384,
+        # A graph has hundreds of long `op_info`s, which every replay repeats.
+        dictionary_pagesize_limit=_ROW_GROUP_BYTES,
         # Otherwise Arrow's readers would give some text columns back as dictionaries.
         store_schema=False,
     )

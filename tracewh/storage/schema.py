@@ -87,6 +87,11 @@ TABLES = {
             "VARCHAR",
             "On one event of each step but a `ProfilerStep#N`: its source and extent, as JSON.",
         ),
+        (
+            "op_info",
+            "VARCHAR",
+            "On a kernel of a graph, and on XLA's work: the op and module behind it, as JSON.",
+        ),
     ),
     "symbols": _table(
         "The names in `events`. One row per distinct name.",
@@ -139,6 +144,8 @@ TABLES = {
             "BIGINT[]",
             "Where steps have no numbers of their own: when the first of them start.",
         ),
+        ("graph_capture", "VARCHAR[]", "Files in which its graphs were captured, given or found."),
+        ("capture_stamp", "VARCHAR", "Hash of their stamps, to see that one has changed."),
     ),
     "args": _table(
         "The args of `events`, apart so that most queries never read them. "

@@ -1,0 +1,57 @@
+"""The names that the framework gave to a program's instructions, from its HLO in the profile."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from tracewh.formats.protobuf import messages
+
+_HloProto = messages(
+    {
+        "Hlo": "1 module Module",
+        "Module": "3 computations Computation*",
+        "Computation": "2 instructions Instruction*, 5 id int64",
+        "Instruction": "1 name bytes, 2 opcode bytes, 7 metadata Metadata, 38 called int64*",
+        "Metadata": "2 op_name bytes",
+    }
+)["Hlo"]
+_PRODUCTS = (b"dot", b"convolution")
+
+
+class Programs:
+    """On a CPU, an op's event names only its instruction, such as `fusion.7`."""
+
+    def __init__(self, planes: Iterable[Any]) -> None:
+        self._hlo = {
+            entry.value.name.decode(errors="replace"): stat
+            for plane in planes
+            if plane.name == b"/host:metadata"
+            for entry in plane.event_metadata
+            for stat in entry.value.stats
+            if stat.HasField("bytes_value")
+        }
+        self._names = cache(self._read)
+
+    def name_of(self, args: dict[str, Any]) -> str | None:
+        program = f"{args.get('hlo_module')}({args.get('program_id')})"
+        return self._names(program).get(str(args["hlo_op"]).encode())
+
+    def _read(self, program: str) -> dict[bytes, str]:
+        if program not in self._hlo:
+            return {}
+        try:
+            computations = _HloProto.FromString(self._hlo[program].bytes_value).module.computations
+        except DecodeError:
+            return {}
+        bodies = {computation.id: computation.instructions for computation in computations}
+        names = {}
+        for instruction in (each for body in bodies.values() for each in body):
+            called = instruction.called if instruction.opcode == b"fusion" else ()
+            fused = [each for body in called for each in reversed(bodies.get(body, ()))]
+            # A fusion is named for its last op, but a product inside it is what takes the time.
+            choices = (*(each for each in fused if each.opcode in _PRODUCTS), instruction, *fused)
+            if name := next(filter(None, (each.metadata.op_name for each in choices)), None):
+                names[instruction.name] = name.decode(errors="replace")
+        return names
