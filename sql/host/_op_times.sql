@@ -2,8 +2,14 @@
 CREATE OR REPLACE VIEW _op_times AS
 WITH owned AS (
     -- Device time goes to the op around its launch, or to the launch if there is none.
-    SELECT run, rank, coalesce(op_id, launch_id) AS event_id, sum(dur_ns)::BIGINT AS gpu_self_ns
-    FROM _launched
+    SELECT
+        work.run, work.rank, coalesce(op_id, work.launch_id) AS event_id,
+        sum(work.dur_ns)::BIGINT AS gpu_self_ns,
+        -- The part that states an op of its own.
+        sum(stated.dur_ns)::BIGINT AS gpu_stated_ns
+    FROM _launched AS work
+    LEFT JOIN (FROM _stated_work WHERE op IS NOT NULL) AS stated
+        ON stated.run = work.run AND stated.rank = work.rank AND stated.event_id = work.event_id
     WHERE launch_ts_ns IS NOT NULL
     GROUP BY ALL
 ),
@@ -11,6 +17,7 @@ running AS (
     SELECT
         host.*,
         coalesce(owned.gpu_self_ns, 0) AS gpu_self_ns,
+        coalesce(owned.gpu_stated_ns, 0) AS gpu_stated_ns,
         (sum(coalesce(owned.gpu_self_ns, 0)) OVER so_far)::BIGINT AS gpu_so_far_ns
     FROM (FROM events WHERE tree_index IS NOT NULL) AS host
     LEFT JOIN owned USING (run, rank, event_id)

@@ -2,11 +2,12 @@
 -- in no module has rows with a NULL module, so the rows add up to the whole.
 --
 -- module       VARCHAR  Path, as in `Net_0/Block_1/Linear_3`: class and order of first call.
+--                       Under XLA, the function and its name scopes.
 -- phase        VARCHAR  `forward`, `backward` or `recompute`; with no module also
---                       `accumulate_grad`, `other` and `no_launch`.
+--                       `accumulate_grad`, `other` and `no_launch`. Under XLA a module's may be `other`.
 -- self_ns      BIGINT   Host time in its ops, annotations and runtime calls.
 -- gpu_self_ns  BIGINT   Device time that they launched.
--- ops          BIGINT   Number of ops, at any depth.
+-- ops          BIGINT   Number of ops on the host, at any depth.
 -- kernels      BIGINT   Number of device events.
 --
 -- @needs: stacks

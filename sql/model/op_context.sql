@@ -16,4 +16,10 @@
 -- @needs: stacks
 -- @order: event_id
 CREATE OR REPLACE VIEW op_context AS
-FROM _contexts('events', 'backward_links');
+SELECT own.* REPLACE (
+    coalesce(op_info ->> 'phase', phase) AS phase, coalesce(op_info ->> 'module', module) AS module
+)
+FROM _contexts('events', 'backward_links') AS own
+-- XLA's ops on a CPU state their own.
+LEFT JOIN (SELECT run, rank, event_id, op_info FROM events WHERE op_info IS NOT NULL AND kind = 'op')
+    USING (run, rank, event_id);

@@ -15,18 +15,24 @@ work AS (
     SELECT
         run, rank, op.event_id, sum(dur_ns) AS gpu_ns, min(device) AS device,
         sum(dur_ns) FILTER (class = 'compute') AS compute_ns,
-        -- An op's inputs say `float` either way; only its kernel's name tells of TF32.
-        bool_or(regexp_matches(launched.name, '(?i)[tx]f32|tensorop_s1688')) AS is_tf32
+        bool_or(_is_tf32(launched.name)) AS is_tf32
     FROM _launched AS launched ASOF JOIN outermost AS op USING (run, rank, tree_index)
     WHERE launched.tree_index <= op.tree_index + op.descendants
     GROUP BY ALL
+),
+calls AS (
+    SELECT
+        run, rank, name, input_dims, input_types, device, is_tf32, category, args, 1 AS calls, gpu_ns,
+        [{step: step, tree_index: tree_index, compute_ns: compute_ns, is_recomputed: false}] AS instances
+    FROM outermost LEFT JOIN work USING (run, rank, event_id) LEFT JOIN args USING (run, rank, event_id)
+    UNION ALL
+    FROM _replayed_calls
 )
 SELECT
     run, rank, name, input_dims, input_types, device, is_tf32,
     CASE WHEN category <> 'elementwise' THEN try(args ->> 'Concrete Inputs') END AS concrete,
     -- Strides matter only where one is 0, as on an expanded input.
     nullif(regexp_extract(args, '"Input Strides": ?(\[[^"]*\b0\b[^"]*\])', 1), '') AS strides,
-    count(*) AS calls, coalesce(sum(gpu_ns), 0) AS gpu_ns,
-    list({step: step, tree_index: tree_index, compute_ns: compute_ns}) AS instances
-FROM outermost LEFT JOIN work USING (run, rank, event_id) LEFT JOIN args USING (run, rank, event_id)
+    sum(calls)::BIGINT AS calls, coalesce(sum(gpu_ns), 0) AS gpu_ns, flatten(list(instances)) AS instances
+FROM calls
 GROUP BY ALL;

@@ -36,7 +36,9 @@ def ingest(
     captured; it gives their kernels ops, shapes and modules.
     """
     options = {"skip_debug": bool(skip_debug), "replace": replace, "steps": steps}
-    outcomes = ingest_files(paths, warehouse, run, jobs, ray, graph_capture=graph_capture, **options)
+    outcomes = ingest_files(
+        paths, warehouse, run, jobs, ray, graph_capture=graph_capture, **options
+    )
     for outcome in outcomes:
         for message in (*outcome.warnings, *outcome.notes):
             log.warning("%s", message)

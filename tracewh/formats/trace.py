@@ -70,6 +70,14 @@ class Trace:
         if any(batch.has_begin_end for batch in batches):
             self._pairs = pair_begin_end(self.batches("events", ["ph", "pid", "tid", "ts_ns"]))
 
+    @property
+    def is_from_xla(self) -> bool:
+        """Whether it has an XSpace's planes, whose names are ids there and row names in JSON."""
+        names = list(self._row_names.values())
+        for batch in self._batches:
+            names += batch.read("events", ["pid"])["pid"].dictionary.to_pylist()
+        return any("/device:" in name or "/host:" in name for name in names)
+
     def batches(self, table: str, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Yield `events`, `flows` or `frames`: at least those columns, or all that need no linking.
 

@@ -13,7 +13,7 @@ class Capture(NamedTuple):
     files: tuple[str, ...]
     # It changes with any of them. None if they could not all be read.
     stamp: str | None
-    # Whether the user gave it to this very ingest.
+    # Whether it was asked for now, and not merely found, or kept from an earlier ingest.
     is_named: bool = False
 
 

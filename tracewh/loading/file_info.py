@@ -45,7 +45,8 @@ class FileInfo:
     @property
     def choices(self) -> Choices:
         first_step = self.first_step if self.counted_starts else None
-        return Choices(self.skip_debug, self.step_pattern, first_step, self.capture)
+        capture = self.capture and self.capture._replace(is_named=True)
+        return Choices(self.skip_debug, self.step_pattern, first_step, capture)
 
     @property
     def capture(self) -> Capture | None:
@@ -70,10 +71,10 @@ class FileInfo:
         return replace(asked, steps=steps, capture=self._capture_for(asked))
 
     def _capture_for(self, asked: Choices) -> Capture | None:
-        """A capture that merely lies beside the trace does not displace one from elsewhere."""
+        """A capture that merely lies beside the trace does not displace another."""
         if not asked.capture or not self.capture:
             return asked.capture or self.capture
-        is_same = not set(asked.capture.files).isdisjoint(self.capture.files)
+        is_same = asked.capture.files == self.capture.files
         return asked.capture if asked.capture.is_named or is_same else self.capture
 
 

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from tracewh.query.library import Library
 from tracewh.query.session import Session
+from tracewh.query.texts import query_text
+
+_NOTABLE_PCT = 5
 
 
 class _Need(NamedTuple):
@@ -33,9 +36,15 @@ NEEDS = {
         "Record the same steps on every rank, and ingest them together.",
         empties=True,
     ),
-    "stacks": _Need("frames", "Python frames", "Record with with_stack=True.", empties=False),
+    "stacks": _Need(
+        "(SELECT 1 FROM frames UNION ALL "
+        "SELECT 1 FROM events WHERE op_info IS NOT NULL AND (op_info ->> 'module') IS NOT NULL)",
+        "Python frames",
+        "Record with with_stack=True.",
+        empties=False,
+    ),
     "shapes": _Need(
-        "events WHERE input_dims IS NOT NULL",
+        "events WHERE coalesce(input_dims, op_info ->> 'input_dims') IS NOT NULL",
         "input shapes",
         "Record with record_shapes=True.",
         empties=False,
@@ -77,4 +86,11 @@ def lacking(
                     "(they need a recording with with_stack=True)."
                 )
             notes.append(f"{view} needs {need.lack}, and there are none. {remedy}")
+    if {"stacks", "shapes"} & set(declared) and exists("symbols WHERE _is_graph_launch(name)"):
+        [graphs] = session.query(query_text("run/graph_ops"), run=run, rank=rank).to_pylist()
+        if (graphs["unknown_pct"] or 0) >= _NOTABLE_PCT:
+            notes.append(
+                f"{graphs['unknown_pct']:.0f}% of the device time is in graphs whose kernels have "
+                "no op. Ingest again with --graph-capture and the trace of their capture."
+            )
     return notes

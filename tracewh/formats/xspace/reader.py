@@ -24,6 +24,7 @@ from tracewh.formats.content import Content
 from tracewh.formats.engine import run_query
 from tracewh.formats.entries import ENTRY, split
 from tracewh.formats.trace import MAX_NS, Header, ReadOptions, Trace
+from tracewh.formats.xspace.hlo import Hlo
 from tracewh.formats.xspace.schema import XLine, XSpace
 
 _DEVICE = re.compile(r"/device:(\w+):(\d+)")
@@ -41,7 +42,8 @@ def read(content: Content, scratch: Path, options: ReadOptions) -> Iterator[Trac
     try:
         space = XSpace.FromString(b"".join(content.blocks(1 << 20)))
         programs = defaultdict[object, int](count(1).__next__)
-        planes = [_Plane(plane, programs) for plane in space.planes]
+        hlo = Hlo(space.planes)
+        planes = [_Plane(plane, programs, hlo) for plane in space.planes]
         # Line times count from this, although the format calls them epoch times.
         starts = (plane.stats.get("profile_start_time") for plane in planes)
         start_ns = next((start for start in starts if isinstance(start, int)), None)
@@ -90,9 +92,9 @@ def _text(raw: bytes) -> str:
 
 
 class _Plane:
-    def __init__(self, plane: Any, programs: Mapping[object, int]) -> None:
+    def __init__(self, plane: Any, programs: Mapping[object, int], hlo: Hlo) -> None:
         """`programs` gives each run of a program on a TPU a correlation id, by its flow's."""
-        self._plane, self._programs = plane, programs
+        self._plane, self._programs, self._hlo = plane, programs, hlo
         self.name = _text(plane.name)
         self.line_names: dict[int, str] = {}
         self._stat_names = {entry.key: _text(entry.value.name) for entry in plane.stat_metadata}
@@ -179,6 +181,8 @@ class _Plane:
                 return "cuda_runtime"
             if name.startswith("$"):
                 return "python_function"
+            if "hlo_op" in args and "name" not in args and (given := self._hlo.name_of(args)):
+                args["name"] = given
             return "cpu_op" if "hlo_op" in args and "step_num" not in args else "user_annotation"
         args["device"], args["stream"] = int(self._device[2]), line_id
         if line_name.startswith("Stream #"):

@@ -65,10 +65,12 @@ def _zip_lists(select: exp.Select) -> None:
     unnests = own(select, exp.Explode)
     if not unnests:
         return
-    if not all(isinstance(each.this, exp.Array) and each.this.expressions for each in unnests):
-        raise unsupported("unnest() of a computed list")
     if own(select, exp.AggFunc, exp.Window, exp.Group) or not select.args.get("from_"):
         raise unsupported("unnest() beside an aggregate or a window, or with no FROM")
+    if len(unnests) == 1 and isinstance(unnests[0].this, exp.FromJson):
+        return _json_items(select, unnests[0])
+    if not all(isinstance(each.this, exp.Array) and each.this.expressions for each in unnests):
+        raise unsupported("unnest() of a computed list")
     length = max(len(each.this.expressions) for each in unnests)
     for unnest in unnests:
         choice = exp.Case(this=exp.column("_item", "_items"))
@@ -76,6 +78,14 @@ def _zip_lists(select: exp.Select) -> None:
             choice = choice.when(exp.Literal.number(number), item)
         unnest.replace(choice)
     select.append("laterals", _copies(length))
+
+
+def _json_items(select: exp.Select, unnest: exp.Expression) -> None:
+    """Spark gives each object of a JSON array as text, if it is told to expect strings."""
+    arguments = [unnest.this.this, exp.Literal.string("ARRAY<STRING>")]
+    items = exp.Explode(this=exp.Anonymous(this="FROM_JSON", expressions=arguments))
+    unnest.replace(exp.cast(exp.column("_item", "_items"), "varchar"))
+    select.append("laterals", _lateral(items))
 
 
 def _varying_offset(select: exp.Select) -> None:
@@ -135,6 +145,9 @@ def _varying_offset(select: exp.Select) -> None:
 
 def _copies(count: int) -> exp.Lateral:
     """Repeat each row, with `_items._item` counting from 0."""
-    numbers = exp.Explode(this=exp.array(*map(exp.Literal.number, range(count))))
+    return _lateral(exp.Explode(this=exp.array(*map(exp.Literal.number, range(count)))))
+
+
+def _lateral(items: exp.Explode) -> exp.Lateral:
     alias = exp.TableAlias(this=exp.to_identifier("_items"), columns=[exp.to_identifier("_item")])
-    return exp.Lateral(this=numbers, view=True, alias=alias)
+    return exp.Lateral(this=items, view=True, alias=alias)

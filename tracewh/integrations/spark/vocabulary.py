@@ -23,6 +23,7 @@ _KNOWN = frozenset(
         Window WindowSpec RowNumber Rank DenseRank Lead Lag Explode Array
         DPipe Like ILike Contains StartsWith EndsWith Lower Upper Length Replace
         RegexpLike RegexpExtract RegexpReplace JSONExtractScalar JSONPath JSONPathRoot JSONPathKey
+        FromJson
         """,
     )
 )
@@ -61,6 +62,9 @@ def _unknown_use(node: exp.Expression) -> str | None:
         return "a subquery in an expression" if parent else None
     if isinstance(node, exp.Array) and not isinstance(parent, exp.Explode):
         return "a list"
+    is_items = isinstance(parent, exp.Explode) and node.text("expression") == '["JSON"]'
+    if isinstance(node, exp.FromJson) and not is_items:
+        return "from_json()"
     if isinstance(node, exp.Union) and args.get("by_name"):
         return "UNION BY NAME"
     if isinstance(node, exp.Join) and node.method not in ("", "ASOF"):

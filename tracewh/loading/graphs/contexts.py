@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import takewhile
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,11 +75,14 @@ def _inputs(op: Fields) -> Fields:
 def _common(one: Fields, other: Fields) -> Fields:
     stacks = zip(one["ops"], other["ops"], strict=False)
     same_ops = takewhile(lambda pair: pair[0]["name"] == pair[1]["name"], stacks)
-    paths = [(each["module"] or "").split("/") for each in (one, other)]
+    paths = zip(*((each["module"] or "").split("/") for each in (one, other)), strict=False)
+    same_path = takewhile(lambda pair: pair[0] == pair[1], paths)
     return {key: one[key] if one[key] == other[key] else None for key in _PLACE} | {
-        "module": "/".join(commonprefix(paths)) or None,
+        "module": "/".join(part for part, _ in same_path) or None,
         "had_shapes": one["had_shapes"] or other["had_shapes"],
-        "ops": [a if a == b else {"name": a["name"], "is_first": a["is_first"]} for a, b in same_ops],
+        "ops": [
+            a if a == b else {"name": a["name"], "is_first": a["is_first"]} for a, b in same_ops
+        ],
     }
 
 

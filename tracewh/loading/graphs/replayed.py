@@ -40,6 +40,7 @@ def find_ops(
     options: ReadOptions,
 ) -> Replayed:
     """`folder` holds the trace's data files, and `names` are those of its events."""
+    # A reader keeps one more chunk ahead than it has cores.
     cores = options.chunks_ahead - 1 or 1
     may_replay = any("GraphLaunch" in name for name in names)
     if may_replay and not capture:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -123,7 +123,22 @@ class Recording:
             return
         starts = (np.flatnonzero(votes == votes.max()) - slack).tolist()
         exact = [s for s in starts if s >= 0 and np.array_equal(eager[s : s + length], names)]
-        for start in exact or starts:
+        for start in _tiled(exact, length) or starts:
             margin = 0 if exact else slack
             rows = self._eager[max(start - margin, 0) : start + length + margin]
             yield Launches(self._folder, rows, False, Batch(rows["tokens"][len(rows) // 2].as_py()))
+
+
+def _tiled(starts: list[int], length: int) -> list[int]:
+    """Leave out the matches that only straddle two passes which ran back to back.
+
+    >>> _tiled([0, 2, 4], length=4), _tiled([0, 2], length=4)
+    ([0, 4], [0, 2])
+    """
+    apart = starts[:1]
+    for before, start in pairwise(starts):
+        if start >= apart[-1] + length:
+            if before != apart[-1] and start > apart[-1] + length:
+                return starts
+            apart.append(start)
+    return apart if apart[-1:] == starts[-1:] else starts

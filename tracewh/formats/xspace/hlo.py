@@ -17,10 +17,10 @@ _HloProto = messages(
         "Metadata": "2 op_name bytes",
     }
 )["Hlo"]
-_PRODUCTS = (b"dot", b"convolution")
+_PRODUCTS = {b"dot": b"/dot_general", b"convolution": b"/conv_general_dilated"}
 
 
-class Programs:
+class Hlo:
     """On a CPU, an op's event names only its instruction, such as `fusion.7`."""
 
     def __init__(self, planes: Iterable[Any]) -> None:
@@ -52,6 +52,14 @@ class Programs:
             fused = [each for body in called for each in reversed(bodies.get(body, ()))]
             # A fusion is named for its last op, but a product inside it is what takes the time.
             choices = (*(each for each in fused if each.opcode in _PRODUCTS), instruction, *fused)
-            if name := next(filter(None, (each.metadata.op_name for each in choices)), None):
+            if name := next(filter(None, map(_name, choices)), None):
                 names[instruction.name] = name.decode(errors="replace")
         return names
+
+
+def _name(instruction: Any) -> bytes:
+    name: bytes = instruction.metadata.op_name
+    # A product into which XLA folded a transpose carries the transpose's name.
+    if instruction.opcode in _PRODUCTS and name.endswith(b"/transpose"):
+        return name.removesuffix(b"/transpose") + _PRODUCTS[instruction.opcode]
+    return name
