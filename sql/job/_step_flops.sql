@@ -14,7 +14,7 @@ WITH calls AS (
 )
 SELECT
     run, rank, calls.step, on_device, is_product, peak_tflops, compute_ns,
-    if(calls.tree_index <= again.last_index, 0 * flops, flops)::DOUBLE AS flops
+    if(is_recomputed OR calls.tree_index <= again.last_index, 0 * flops, flops)::DOUBLE AS flops
 FROM calls
 ASOF LEFT JOIN (FROM _autograd_ops WHERE role = 'recompute') AS again USING (run, rank, tree_index)
 UNION ALL
@@ -23,5 +23,6 @@ SELECT
     if(phase = 'recompute', 0, flops)
 FROM _xla_work AS xla
 JOIN gpu_events AS work USING (run, rank, event_id)
+LEFT JOIN _stated_phases USING (run, rank, event_id)
 LEFT JOIN _devices AS part ON part.run = work.run AND part.rank = work.rank AND part.id = work.device
 WHERE class = 'compute' AND flops IS NOT NULL;

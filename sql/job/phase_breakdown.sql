@@ -15,12 +15,20 @@ WITH moments AS (
     UNION ALL BY NAME
     SELECT
         run, rank, step, launch_ts_ns AS ts_ns, dur_ns AS gpu_ns,
-        if(class = 'communication', class, xla.phase) AS own_phase,
+        CASE
+            WHEN class = 'communication' THEN class
+            WHEN stated.phase IS NOT NULL THEN stated.phase
+            WHEN regexp_matches(xla.op, '(?i)Resource(Sparse)?Apply|(^|/)(adam\w*|sgd|optimizer)/')
+                THEN 'optimizer'
+        END AS own_phase,
         -- A graph or a compiled program can hold a backward pass that the host does not show.
-        xla.phase IS NOT NULL OR contains(lower(xla.op), 'train') OR contains(name, 'ackward')
-            OR contains(name, 'wgrad') OR contains(name, 'flash_bwd') AS hints_at_training,
+        own_phase <> 'communication' OR regexp_matches(xla.op, '(?i)(^|[^a-z])train|jvp\(')
+            OR contains(name, 'ackward') OR contains(name, 'wgrad') OR contains(name, 'flash_bwd')
+            AS hints_at_training,
         xla.op = '' AS lacks_name
-    FROM _launched LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
+    FROM _launched
+    LEFT JOIN _stated_phases AS stated USING (run, rank, step, event_id)
+    LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
     WHERE step IS NOT NULL
 ),
 placed AS (
@@ -37,7 +45,8 @@ totals AS (
     GROUP BY ALL
     UNION ALL BY NAME
     SELECT
-        run, rank, step, source = 'xla' AND contains(lower(name), 'train') AS hints_at_training,
+        run, rank, step,
+        source = 'xla' AND regexp_matches(name, '(?i)(^|[^a-z])train') AS hints_at_training,
         if(source = 'xla', true, NULL) AS lacks_name
     FROM _step_marks
 ),
