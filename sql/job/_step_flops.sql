@@ -14,7 +14,7 @@ WITH calls AS (
 )
 SELECT
     run, rank, calls.step, on_device, is_product, peak_tflops, compute_ns,
-    if(calls.tree_index <= again.last_index, 0 * flops, flops)::DOUBLE AS flops
+    if(is_recomputed OR calls.tree_index <= again.last_index, 0 * flops, flops)::DOUBLE AS flops
 FROM calls
 ASOF LEFT JOIN (FROM _autograd_ops WHERE role = 'recompute') AS again USING (run, rank, tree_index)
 UNION ALL

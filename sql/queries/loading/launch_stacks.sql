@@ -15,7 +15,7 @@ stacks AS (
     FROM (FROM op_launches WHERE launch_id IN (FROM wanted)) AS above
     JOIN events AS op ON op.event_id = op_id
     LEFT JOIN args ON args.event_id = op_id
-    WHERE marks_step IS NULL AND step_info IS NULL
+    WHERE marks_step IS NULL AND (step_info IS NULL OR op.kind = 'op')
     GROUP BY above.launch_id
 )
 SELECT event_id, nullif(phase, 'other') AS phase, module, source_line, coalesce(ops, []) AS ops

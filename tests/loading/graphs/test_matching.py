@@ -15,7 +15,7 @@ IN_GRAPH = (
 
 @pytest.fixture
 def contexts(tmp_path):
-    """Ingests a trace with its captures, and returns each replayed kernel's op, shapes and module."""
+    """Ingests a trace with captures, and returns each replayed kernel's op, shapes and module."""
 
     def ingest(trace, *captures, **named):
         files = {f"{n}.json": entries for n, entries in enumerate(captures)}

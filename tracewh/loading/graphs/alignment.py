@@ -70,7 +70,7 @@ def _earliest_pairs(left: Sequence[int], right: Sequence[int]) -> Pairs:
             pairs[i] = j
         else:
             i -= 1
-    return pairs
+    return dict(reversed(pairs.items()))
 
 
 def _overtaken(replayed: Sequence[int], captured: Sequence[int], pairs: Pairs) -> Pairs:
