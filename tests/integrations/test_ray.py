@@ -17,7 +17,8 @@ from polars.testing import assert_frame_equal
 import tracewh
 from tests import cli_support, ray_cluster, ray_hooks, s3_server
 from tests.cli_support import cli, error
-from tests.traces import op, write_trace
+from tests.graph_traces import captured, model, replayed
+from tests.traces import op, value, write_trace
 from tracewh.cli import export, ingest
 from tracewh.integrations.ray import connection, internals
 from tracewh.storage.schema import DATA_TABLES
@@ -118,6 +119,16 @@ def test_bad_files_are_refused_and_the_others_load(env, tmp_path):
     died, bad = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     assert "fatal.json was not loaded: its Ray worker died" in died
     assert "rank1.json ends before the first of its events" in bad
+
+
+def test_a_worker_reads_the_graph_capture(env, tmp_path):
+    trace = write_trace(tmp_path / "trace.json", replayed(model()))
+    capture = write_trace(tmp_path / "capture.json", captured(model()))
+
+    result = cli("ingest", trace, "--graph-capture", capture, "--ray", "-w", tmp_path / "wh", **env)
+
+    assert result.returncode == 0, result.stderr
+    assert value(tracewh.open(tmp_path / "wh"), "SELECT count(op) FROM kernel_context") == 11
 
 
 def test_ctrl_c_ends_the_tasks_and_leaves_nothing(env, traces, tmp_path):

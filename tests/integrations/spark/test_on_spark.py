@@ -9,6 +9,7 @@ import pytest
 
 import tracewh
 from tests.cli_support import output
+from tests.graph_traces import captured, model, replayed
 from tests.traces import annotation, call, frame, kernel, memcpy, op, span, step, write_trace
 from tracewh.integrations.spark.script import script
 from tracewh.query.library import Library
@@ -56,6 +57,8 @@ SYNTHETIC = [
     memcpy(102, 5, bytes=64, stream=9, **{"memory bandwidth (GB/s)": 0.012345678901}),
     memcpy(120, 5, name="dma_request", direction="DEVICE_TO_HOST", bytes=5),
     kernel("Memset (Device)", 130, 1, cat="gpu_memset"),
+    *captured(model()),
+    *replayed(model()),
 ]
 IS_MINE = r"CREATE MACRO is_mine(name) AS name LIKE 'gem\m' OR name ILIKE 'MY_RING;${%'"
 OWN_SQL = r"""

@@ -84,7 +84,7 @@ def _json_items(select: exp.Select, unnest: exp.Expression) -> None:
     """Spark gives each object of a JSON array as text, if it is told to expect strings."""
     arguments = [unnest.this.this, exp.Literal.string("ARRAY<STRING>")]
     items = exp.Explode(this=exp.Anonymous(this="FROM_JSON", expressions=arguments))
-    unnest.replace(exp.cast(exp.column("_item", "_items"), "varchar"))
+    unnest.replace(exp.column("_item", "_items"))
     select.append("laterals", _lateral(items))
 
 

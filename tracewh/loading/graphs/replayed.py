@@ -9,13 +9,12 @@ from tracewh.errors import BadTrace, NotATrace, StoreError, TracewhError
 from tracewh.formats import registry
 from tracewh.formats.content import Content
 from tracewh.formats.trace import ReadOptions
-from tracewh.loading import written
 from tracewh.loading.choices import Capture, Choices
 from tracewh.loading.discovery import discover
 from tracewh.loading.graphs import captures
 from tracewh.loading.graphs.contexts import Contexts
 from tracewh.loading.graphs.matching import Matcher
-from tracewh.loading.graphs.sequences import Recording, replays
+from tracewh.loading.graphs.sequences import Recording, may_run_eagerly, replays
 from tracewh.loading.writing import write_tables
 from tracewh.loading.written import OpInfo
 
@@ -42,10 +41,10 @@ def find_ops(
     """`folder` holds the trace's data files, and `names` are those of its events."""
     # A reader keeps one more chunk ahead than it has cores.
     cores = options.chunks_ahead - 1 or 1
-    may_replay = any("GraphLaunch" in name for name in names)
-    if may_replay and not capture:
-        may_replay = bool(written.query(folder, "loading/has_own_capture", cores).num_rows)
-    graphs = replays(folder, cores) if may_replay else []
+    launches = [name for name in names if "GraphLaunch" in name]
+    captures_itself = any("StreamBeginCapture" in name for name in names)
+    may_align = launches and (capture or captures_itself or may_run_eagerly(folder, launches))
+    graphs = replays(folder, cores) if may_align else []
     if not graphs:
         unused = "has no kernels of a graph, so --graph-capture was not used."
         return Replayed([], [unused] if capture and capture.is_named else [])

@@ -12,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from tracewh.formats.arrays import Ints, to_ints
+from tracewh.formats.arrays import MISSING, Ints, to_ints
 from tracewh.loading import written
+from tracewh.loading.names import symbol_id
 
 # A grid as it was recorded, and the size of a block. Either may be unknown.
 Grid = tuple[int | None, int | None]
@@ -67,6 +69,18 @@ class Launches:
     @cached_property
     def grids(self) -> list[Grid]:
         return list(zip(self.rows["grid"].to_pylist(), self.rows["block"].to_pylist(), strict=True))
+
+
+def may_run_eagerly(folder: Path, launch_names: list[str]) -> bool:
+    """Whether most kernels of some graph also ran outside graphs. It is quicker than any query."""
+    with pq.ParquetFile(str(folder / "events.parquet")) as file:
+        columns = file.read(["event_id", "symbol_id", "launch_id"], use_threads=False).columns
+    ids, names, launches = map(to_ints, columns)
+    graphs = ids[np.isin(names, list(map(symbol_id, launch_names)))]
+    is_replayed = np.isin(launches, graphs)
+    ran = np.isin(names[is_replayed], names[~is_replayed & (launches != MISSING)])
+    graph = np.searchsorted(graphs, launches[is_replayed])
+    return bool((2 * np.bincount(graph, ran) > np.bincount(graph)).any())
 
 
 def replays(folder: Path, cores: int) -> list[Replay]:
