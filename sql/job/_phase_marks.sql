@@ -1,5 +1,6 @@
 -- The spans of host time that tell a step's phases apart. `mark` is a phase, or `step`, `zero_grad`,
--- or `finish` for the callbacks that end a backward pass. A `forward` mark is an instant.
+-- or `finish` for the callbacks that end a backward pass. Autograd's `forward` marks are
+-- instants. A stage ends the one before it, while other marks happen in the course of a stage.
 CREATE OR REPLACE VIEW _phase_marks AS
 WITH autograd AS (
     SELECT
@@ -37,9 +38,13 @@ stepping_threads AS (
     SELECT DISTINCT run, rank, marks.step, pid, tid
     FROM _step_marks AS marks JOIN events USING (run, rank, event_id)
 )
-SELECT run, rank, step, 'step' AS mark, ts_ns AS start_ns, ts_ns + dur_ns AS end_ns FROM _step_marks
+SELECT
+    run, rank, step, 'step' AS mark, true AS is_stage, ts_ns AS start_ns, ts_ns + dur_ns AS end_ns
+FROM _step_marks
 UNION ALL
-SELECT run, rank, step, role, start_ns, end_ns
+SELECT run, rank, step, phase, false, ts_ns, ts_ns + dur_ns FROM _stated_phases WHERE kind = 'op'
+UNION ALL
+SELECT run, rank, step, role, role <> 'recompute', start_ns, end_ns
 FROM autograd
 -- Metrics and clipping are numbered too, but nothing differentiates them.
 QUALIFY role <> 'forward' OR bool_or(role = 'backward') OVER (
@@ -47,7 +52,7 @@ QUALIFY role <> 'forward' OR bool_or(role = 'backward') OVER (
     ORDER BY start_ns ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING
 )
 UNION ALL
-SELECT run, rank, step, mark, ts_ns, ts_ns + dur_ns
+SELECT run, rank, step, mark, mark IN ('data', 'finish', 'optimizer'), ts_ns, ts_ns + dur_ns
 FROM named LEFT JOIN stepping_threads AS own USING (run, rank, step, pid, tid)
 -- A loader on a thread of its own holds nothing up.
 WHERE mark <> 'data' OR mark = 'data' AND own.tid IS NOT NULL;

@@ -5,9 +5,7 @@ CREATE OR REPLACE VIEW _phase_timeline AS
 WITH changes AS (
     SELECT
         *,
-        -- The others happen in the course of these, and do not interrupt them.
-        mark IN ('step', 'data', 'forward', 'backward', 'finish', 'optimizer') AS is_stage,
-        mark NOT IN ('forward', 'backward', 'finish')
+        NOT is_stage OR mark NOT IN ('forward', 'backward', 'finish')
             OR mark IS DISTINCT FROM lag(mark) OVER stages AS is_new
     FROM _phase_marks
     WHERE step IS NOT NULL
@@ -47,7 +45,7 @@ stages AS (
 ),
 edges AS (
     SELECT
-        run, rank, step, mark, is_training, pass,
+        run, rank, step, mark, is_stage, is_training, pass,
         unnest([start_ns, end_ns]) AS ts_ns,
         unnest([1, -1]) AS change,
         unnest([afterwards, NULL]) AS afterwards
@@ -63,6 +61,7 @@ open AS (
         sum(if(mark IN ('optimizer', 'zero_grad'), change, 0)) OVER so_far > 0 AS in_optimizer,
         sum(if(mark = 'recompute', change, 0)) OVER so_far > 0 AS in_recompute,
         sum(if(mark = 'backward', change, 0)) OVER so_far > 0 AS in_backward,
+        sum(if(mark = 'forward' AND NOT is_stage, change, 0)) OVER so_far > 0 AS in_forward,
         sum(if(mark = 'finish', change, 0)) OVER so_far > 0 AS in_finish,
         sum(if(mark = 'communication', change, 0)) OVER so_far > 0 AS in_collective
     FROM edges
@@ -78,6 +77,7 @@ pieces AS (
             WHEN in_optimizer THEN 'optimizer'
             WHEN in_recompute THEN 'recompute'
             WHEN in_backward THEN 'backward'
+            WHEN in_forward THEN 'forward'
         END AS marked
     FROM open
     WHERE dur_ns IS DISTINCT FROM 0

@@ -19,7 +19,7 @@ FROM calls
 ASOF LEFT JOIN (FROM _autograd_ops WHERE role = 'recompute') AS again USING (run, rank, tree_index)
 UNION ALL
 SELECT
-    work.run, work.rank, work.step, true, true, stated_tflops, dur_ns,
+    work.run, work.rank, work.step, true, true, stated_tflops, work.dur_ns,
     if(phase = 'recompute', 0, flops)
 FROM _xla_work AS xla
 JOIN gpu_events AS work USING (run, rank, event_id)

@@ -1,8 +1,10 @@
--- The device events of JAX and TensorFlow. `op` is the framework's full name for one, or empty.
+-- The work of JAX and TensorFlow: device events, or on a CPU, ops. `op` is the framework's full name
+-- for one, or empty.
 CREATE OR REPLACE VIEW _xla_work AS
 SELECT
-    run, rank, step, event_id,
+    run, rank, step, event_id, kind,
     concat_ws(' ', args ->> 'name', nullif(args ->> 'tf_op', 'XlaModule:'), args ->> 'level 0') AS op,
+    regexp_matches(op, '(?i)(^|[^a-z])train|jvp\(') AS hints_at_training,
     CASE
         -- These enclose other ops, which have rows of their own.
         WHEN (args ->> 'hlo_category') IN ('while', 'conditional', 'call') THEN NULL
@@ -12,4 +14,5 @@ SELECT
     END AS flops
 FROM events JOIN args USING (run, rank, event_id)
 -- An XSpace names its planes, and its JSON has no categories.
-WHERE _is_device_work(kind) AND (pid ^@ '/device:' OR cat IS NULL);
+WHERE _is_device_work(kind) AND (pid ^@ '/device:' OR cat IS NULL)
+    OR kind = 'op' AND op_info IS NOT NULL AND pid ^@ '/host:';

@@ -14,7 +14,7 @@ WITH moments AS (
     FROM _phase_timeline
     UNION ALL BY NAME
     SELECT
-        run, rank, step, launch_ts_ns AS ts_ns, dur_ns AS gpu_ns,
+        run, rank, step, launch_ts_ns AS ts_ns, work.dur_ns AS gpu_ns,
         CASE
             WHEN class = 'communication' THEN class
             WHEN stated.phase IS NOT NULL THEN stated.phase
@@ -22,11 +22,9 @@ WITH moments AS (
                 THEN 'optimizer'
         END AS own_phase,
         -- A graph or a compiled program can hold a backward pass that the host does not show.
-        own_phase <> 'communication' OR regexp_matches(xla.op, '(?i)(^|[^a-z])train|jvp\(')
-            OR contains(name, 'ackward') OR contains(name, 'wgrad') OR contains(name, 'flash_bwd')
-            AS hints_at_training,
-        xla.op = '' AS lacks_name
-    FROM _launched
+        own_phase <> 'communication' OR contains(name, 'ackward') OR contains(name, 'wgrad')
+            OR contains(name, 'flash_bwd') AS hints_at_training
+    FROM _launched AS work
     LEFT JOIN _stated_phases AS stated USING (run, rank, step, event_id)
     LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
     WHERE step IS NOT NULL
@@ -40,7 +38,7 @@ placed AS (
 totals AS (
     SELECT
         run, rank, step, phase, sum(host_ns) AS host_ns, sum(gpu_ns) AS gpu_ns,
-        bool_or(hints_at_training) AS hints_at_training, bool_and(lacks_name) AS lacks_name
+        bool_or(hints_at_training) AS hints_at_training
     FROM placed
     GROUP BY ALL
     UNION ALL BY NAME
@@ -49,6 +47,12 @@ totals AS (
         source = 'xla' AND regexp_matches(name, '(?i)(^|[^a-z])train') AS hints_at_training,
         if(source = 'xla', true, NULL) AS lacks_name
     FROM _step_marks
+    UNION ALL BY NAME
+    SELECT
+        run, rank, step, bool_or(hints_at_training) AS hints_at_training,
+        bool_and(op = '') AS lacks_name
+    FROM _xla_work
+    GROUP BY ALL
 ),
 settled AS (
     SELECT

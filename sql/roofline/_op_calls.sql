@@ -1,17 +1,17 @@
 -- The calls of ops with a formula that lie below no other such op, grouped by their inputs, with
 -- the device time launched beneath them.
 CREATE OR REPLACE VIEW _op_calls AS
-WITH outermost AS NOT MATERIALIZED (
+WITH ops AS NOT MATERIALIZED (
     SELECT
         run, rank, event_id, tree_index, descendants, name, input_dims, input_types, category, step
     FROM events JOIN _op_formulas USING (name)
-    -- Autocast calls an op again with the types that it runs in.
-    ANTI JOIN (
-        SELECT run, rank, parent_id AS event_id, name FROM events
-        WHERE name IN ('aten::mm', 'aten::bmm', 'aten::addmm', 'aten::baddbmm', 'aten::convolution',
-            'aten::_convolution') AND input_dims IS NOT NULL
-    ) USING (run, rank, event_id, name)
     WHERE kind = 'op' AND tree_index IS NOT NULL AND input_dims IS NOT NULL
+    -- Autocast calls a product again, with the types that it runs in.
+    QUALIFY category NOT IN ('matmul', 'convolution') OR event_id IS DISTINCT FROM
+        lead(parent_id) OVER (PARTITION BY run, rank, name ORDER BY tree_index)
+),
+outermost AS NOT MATERIALIZED (
+    FROM ops
     QUALIFY tree_index > coalesce(max(tree_index + descendants) OVER (
         PARTITION BY run, rank ORDER BY tree_index
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING

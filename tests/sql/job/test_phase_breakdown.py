@@ -1,5 +1,8 @@
 """Phases of steps worked out by hand, in microseconds, and of recorded ones."""
 
+import subprocess
+import sys
+
 import pytest
 
 import tracewh
@@ -236,3 +239,29 @@ def test_live_checkpointing_adds_a_phase_and_no_model_flops(torch, tmp_path, ree
     assert value(db, "SELECT run FROM phase_breakdown WHERE phase = 'recompute'") == "again"
     [(again,), (plain,)] = rows(db, "SELECT flops FROM efficiency ORDER BY run")
     assert again == plain > 0
+
+
+JAX_JOB = """
+import sys, jax, jax.numpy as jnp
+def loss(w, x):
+    return jnp.tanh(jnp.tanh(x @ w) @ w).sum()
+programs = {"learn": jax.jit(jax.grad(loss)), "infer": jax.jit(loss)}
+w = jnp.ones((256, 256))
+for name, program in programs.items():
+    program(w, w).block_until_ready()
+    with jax.profiler.trace(f"{sys.argv[1]}/{name}"):
+        with jax.profiler.StepTraceAnnotation("loop", step_num=0):
+            program(w, w).block_until_ready()
+"""
+
+
+def test_live_jax_on_a_cpu_has_phases_on_the_host(needs, tmp_path):
+    needs("jax")
+    subprocess.run([sys.executable, "-c", JAX_JOB, tmp_path], check=True)
+
+    found = {
+        name: set(phases(tracewh.ingest(tmp_path / name, tmp_path / f"wh_{name}")))
+        for name in ("learn", "infer")
+    }
+
+    assert found == {"learn": {"forward", "backward", "other"}, "infer": {"forward"}}
