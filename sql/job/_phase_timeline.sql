@@ -1,13 +1,11 @@
 -- Cuts each step's wall time into pieces of one phase. What is launched from `ts_ns` to the next
--- piece has its `phase`, which is NULL in a step with neither a backward pass nor an optimizer.
+-- piece has its `phase`, which is `unmarked` in a step with no backward pass and no optimizer.
 -- `host_ns` is the part within the step's mark.
 CREATE OR REPLACE VIEW _phase_timeline AS
 WITH changes AS (
     SELECT
         *,
-        -- The others happen in the course of these, and do not interrupt them.
-        mark IN ('step', 'data', 'forward', 'backward', 'finish', 'optimizer') AS is_stage,
-        mark NOT IN ('forward', 'backward', 'finish')
+        NOT is_stage OR mark NOT IN ('forward', 'backward', 'finish')
             OR mark IS DISTINCT FROM lag(mark) OVER stages AS is_new
     FROM _phase_marks
     WHERE step IS NOT NULL
@@ -47,7 +45,7 @@ stages AS (
 ),
 edges AS (
     SELECT
-        run, rank, step, mark, is_training, pass,
+        run, rank, step, mark, is_stage, is_training, pass,
         unnest([start_ns, end_ns]) AS ts_ns,
         unnest([1, -1]) AS change,
         unnest([afterwards, NULL]) AS afterwards
@@ -57,12 +55,13 @@ open AS (
     SELECT
         run, rank, step, ts_ns, is_training,
         lead(ts_ns) OVER so_far - ts_ns AS dur_ns,
-        last_value(afterwards IGNORE NULLS) OVER so_far AS unmarked,
+        last_value(afterwards IGNORE NULLS) OVER so_far AS afterwards,
         sum(if(mark = 'step', change, 0)) OVER so_far > 0 AS in_step,
         sum(if(mark = 'data', change, 0)) OVER so_far > 0 AS in_loader,
         sum(if(mark IN ('optimizer', 'zero_grad'), change, 0)) OVER so_far > 0 AS in_optimizer,
         sum(if(mark = 'recompute', change, 0)) OVER so_far > 0 AS in_recompute,
         sum(if(mark = 'backward', change, 0)) OVER so_far > 0 AS in_backward,
+        sum(if(mark = 'forward' AND NOT is_stage, change, 0)) OVER so_far > 0 AS in_forward,
         sum(if(mark = 'finish', change, 0)) OVER so_far > 0 AS in_finish,
         sum(if(mark = 'communication', change, 0)) OVER so_far > 0 AS in_collective
     FROM edges
@@ -78,6 +77,7 @@ pieces AS (
             WHEN in_optimizer THEN 'optimizer'
             WHEN in_recompute THEN 'recompute'
             WHEN in_backward THEN 'backward'
+            WHEN in_forward THEN 'forward'
         END AS marked
     FROM open
     WHERE dur_ns IS DISTINCT FROM 0
@@ -87,7 +87,8 @@ SELECT
     CASE
         WHEN marked IS NOT NULL THEN marked
         WHEN in_finish THEN 'backward'
-        WHEN is_training THEN coalesce(unmarked, 'other')
+        WHEN is_training THEN coalesce(afterwards, 'other')
+        ELSE 'unmarked'
     END AS phase,
     -- A collective on the host costs wall time only where no marked work overlaps it.
     if(in_collective AND marked IS NULL, 'communication', phase) AS host_phase,
