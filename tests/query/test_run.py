@@ -13,8 +13,9 @@ def test_the_typical_step_is_the_median_of_a_run_or_of_a_rank(warehouse):
 
     whole, first = run.typical_step, run.of_rank(0).typical_step
 
-    assert (whole.step_ns, whole.step, whole.rank, whole.marks) == (35_000, 2, 1, 6)
-    assert (first.step_ns, first.annotation, first.rank) == (20_000, "ProfilerStep#3", 0)
+    # The steps' means over ranks are 20, 65 and 260 us.
+    assert (whole.step_ns, whole.step, whole.rank, whole.samples) == (65_000, 2, 0, 3)
+    assert (first.step_ns, first.step, first.rank) == (20_000, 3, 0)
     paces = rows(db, "SELECT step_ns FROM _pace ORDER BY rank")
     assert paces == [(first.step_ns,), (40_000,)]
 
@@ -22,6 +23,6 @@ def test_the_typical_step_is_the_median_of_a_run_or_of_a_rank(warehouse):
 def test_a_step_that_all_ranks_have_stands_for_it(warehouse):
     run = find_run(Session(warehouse(steps(20, 10), steps(90, 30, first=2)).path))
 
-    step_ns, *_, number, rank, _, _, is_on_all_ranks = run.typical_step
+    typical = run.typical_step
 
-    assert (step_ns, number, rank, is_on_all_ranks) == (25_000, 2, 0, True)
+    assert (typical.step_ns, typical.step, typical.is_on_all_ranks) == (50_000, 2, True)

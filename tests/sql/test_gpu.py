@@ -135,7 +135,8 @@ def test_device_work_belongs_to_the_step_of_its_launch(warehouse):
         ]
     )
 
-    assert rows(db, "SELECT * EXCLUDE (run, rank, ts_ns, event_id) FROM steps ORDER BY step") == [
+    columns = "step, dur_ns, gpu_events, COLUMNS('^(span|compute|exposed_.*|idle)_ns')"
+    assert rows(db, f"SELECT {columns} FROM steps ORDER BY step") == [
         (3, 100_000, 2, 40_000, 10_000, 20_000, 0, 10_000),
         (4, 100_000, 0, None, None, None, None, None),
     ]
