@@ -1,4 +1,4 @@
--- The work that has a formula, or a count of XLA's, by step. `flops` is NULL where it cannot be
+-- The calls of ops with a formula, and XLA's kernels, by step. `flops` is NULL where it cannot be
 -- derived, and 0 for what is recomputed, which the model did not ask for. `is_product` tells matrix
 -- products, convolutions and attention from the ops whose count is a convention.
 CREATE OR REPLACE VIEW _step_flops AS
@@ -19,10 +19,11 @@ FROM calls
 ASOF LEFT JOIN (FROM _autograd_ops WHERE role = 'recompute') AS again USING (run, rank, tree_index)
 UNION ALL
 SELECT
-    work.run, work.rank, work.step, true, true, stated_tflops, work.dur_ns,
-    if(phase = 'recompute', 0, flops)
+    work.run, work.rank, work.step, true, flops IS NOT NULL, stated_tflops, work.dur_ns,
+    if(phase = 'recompute', 0 * flops, flops)
 FROM _xla_work AS xla
-JOIN gpu_events AS work USING (run, rank, event_id)
+JOIN _device_events AS work USING (run, rank, event_id)
 LEFT JOIN _stated_phases USING (run, rank, event_id)
 LEFT JOIN _devices AS part ON part.run = work.run AND part.rank = work.rank AND part.id = work.device
-WHERE class = 'compute' AND flops IS NOT NULL;
+-- A filter on `flops` would be moved into the scan, and parse the args of every event.
+WHERE class = 'compute';

@@ -13,7 +13,7 @@
 CREATE OR REPLACE VIEW efficiency AS
 WITH computing AS (
     SELECT run, rank, step, sum(dur_ns) AS all_compute_ns, count(DISTINCT device) AS devices
-    FROM gpu_events
+    FROM _device_events
     WHERE class = 'compute'
     GROUP BY ALL
 ),
