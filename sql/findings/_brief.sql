@@ -1,4 +1,8 @@
 -- A name without its template and call arguments, for evidence.
 CREATE OR REPLACE MACRO _brief(name) AS
-if(name ^@ 'void ' OR name ^@ 'nccl',
-    regexp_extract(replace(name, '(anonymous namespace)::', ''), '^(?:void )?([^<(]*)', 1), name)[:90];
+(CASE
+    WHEN regexp_matches(name, '^_Z[A-Z]*\d') THEN _mangled_function(name)
+    WHEN name ^@ 'void ' OR name ^@ 'nccl'
+        THEN regexp_extract(replace(name, '(anonymous namespace)::', ''), '^(?:void )?([^<(]*)', 1)
+    ELSE name
+END)[:90];

@@ -2,16 +2,16 @@
 CREATE OR REPLACE VIEW _categorized AS
 WITH names AS NOT MATERIALIZED (
     SELECT
-        run, rank, symbol_id, min(own_kernel_category(name)) AS own,
-        min(kernel_category(readable, words)) AS category
+        run, rank, symbol_id, own_kernel_category(name) AS own,
+        kernel_category(readable, words) AS category
     FROM (
         SELECT
             run, rank, symbol_id, name, coalesce(demangled, name) AS readable,
             _name_words(coalesce(demangled, name)) AS words
         FROM symbols
     )
-    GROUP BY run, rank, symbol_id
 ),
+-- Few names say nothing, so only their launches are followed to the op.
 by_op AS (
     SELECT launch.run, launch.rank, launch.event_id AS launch_id, min(names.category) AS category
     FROM (

@@ -4,11 +4,12 @@ CREATE OR REPLACE VIEW _typical_work AS
 WITH work AS (
     SELECT run, rank, name, step, sum(time_ns) AS step_ns
     FROM (
-        SELECT run, rank, kind, name, step, sum(coalesce(self_ns, dur_ns)) AS time_ns
+        SELECT run, rank, kind, name, hlo_category, step, sum(coalesce(self_ns, dur_ns)) AS time_ns
         FROM events WHERE ts_ns IS NOT NULL AND marks_step IS NULL GROUP BY ALL
     )
     WHERE CASE
-        WHEN _is_device_work(kind) THEN kernel_class(kind, name) <> 'communication'
+        WHEN _is_device_work(kind)
+            THEN kernel_class(kind, _class_name(name, hlo_category)) <> 'communication'
         WHEN kind = 'runtime' THEN name IS NOT NULL AND coalesce(blocking_call(name) = 'free', true)
         ELSE kind IN ('op', 'annotation')
             AND NOT (_is_host_collective(name) OR regexp_matches(name, '^(c10d::|record_param_comms)'))

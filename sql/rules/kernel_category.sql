@@ -19,7 +19,7 @@ CASE
     -- The first match wins, so what borrows another family's words comes before that family.
     WHEN regexp_matches(words, '(?:^|[^m])all[- ]?(?:reduce|gather)|reduce[- ]?scatter') THEN NULL
     WHEN regexp_matches(words,
-        'rocclr (?:copy|fill)|\bmem(?:cpy|set)(?:\d+|[dh]\w[dh]| kernel|$| \(| [dhp]to[dhp])'
+        'rocclr (?:copy|fill)|\bmem(?:cpy|set)(?:\d+|[dh]\w[dh]| kernel| ?$| [dhp]to[dhp])'
         || '|^copy(?:device|host)to'
     ) THEN 'copy'
     WHEN regexp_matches(words, 'multi tensor.*(?:lp|l2|max)norm|lpnorm cleanup|foreach norm')
@@ -54,8 +54,8 @@ CASE
         || '|(?:gather|store) .*cache'
     ) AND NOT regexp_matches(words, 'attention|attn|flash fwd') THEN 'embedding'
     WHEN regexp_matches(words,
-        'attention|attn|mha|\bmla\b|mla(?:decode|prefill)|(?:^|[^d])flash(?:[^i]|$)|sdpa|\bpa\b'
-        || '|\b[gmx]qa\b|withkvcache|(?:prefill|decode)with|merge ?states?|reduce segments'
+        'attention|attn|mha|(?:\b|\d)(?:mla|pa)\b|mla(?:decode|prefill)|(?:^|[^d])flash(?:[^i]|$)'
+        || '|sdpa|\b[gmx]qa\b|withkvcache|(?:prefill|decode)with|merge ?states?|reduce segments'
         || '|^ fwd (?:grouped )?kernel(?: stage\d)?$|^ ?bwd (?:kernel|preprocess)'
         -- Linear attention and state-space layers take attention's place in a model.
         || '|delta rule|\b(?:gdn|kda|gla)\b|chunk (?:fwd|bwd|scan|state)|selective (?:scan|state)'

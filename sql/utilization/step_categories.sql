@@ -22,7 +22,9 @@ WITH spans AS (
     SELECT
         run, rank, ts_ns, ts_ns + dur_ns AS end_ns,
         CASE
-            WHEN kind = 'kernel' THEN if(kernel_class(kind, name) = 'communication', 8, 64)
+            WHEN kind = 'kernel' THEN CASE kernel_class(kind, _class_name(name, hlo_category))
+                WHEN 'communication' THEN 8 WHEN 'memory' THEN 32 ELSE 64
+            END
             WHEN kind = 'memcpy' THEN 32
             WHEN kind = 'memset' THEN 16
             WHEN kind = 'runtime' THEN 4

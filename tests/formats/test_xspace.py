@@ -97,8 +97,40 @@ def test_nested_tpu_ops_count_once(tmp_path):
 
     db = tracewh.ingest(write(tmp_path / "h.xplane.pb", planes), tmp_path / "wh")
 
-    query = "SELECT compute_ns, exposed_communication_ns, idle_ns FROM temporal_breakdown"
-    assert rows(db, query) == [(10, 5, 10)]
+    query = "SELECT compute_ns, exposed_communication_ns, exposed_memory_ns, idle_ns"
+    assert rows(db, f"{query} FROM temporal_breakdown") == [(3, 5, 7, 10)]
+
+
+def test_a_tpu_op_that_encloses_others_is_no_work(tmp_path):
+    def op(name, start, dur, category):
+        return name, start * 1000, dur * 1000, {"hlo_category": category}
+
+    ops = [
+        op("fusion.1", 10, 20, "convolution fusion"),
+        op("while.3", 0, 100, "while"),
+        op("cond.2", 40, 30, "conditional"),
+        op("fusion.2", 40, 30, "all-reduce fusion"),
+        op("fusion.3", 100, 10, "megacore fusion"),
+        op("fusion.4", 101, 8, "loop fusion"),
+        op("call.5", 110, 7, "call"),
+        op("splash_mha_fwd", 120, 6, "custom-call"),
+        op("multiply_reduce_fusion", 130, 1, "output fusion"),
+        op("copy.7", 140, 2, "data formatting"),
+    ]
+    other = [op("fusion.1", 111, 3, "loop fusion")]
+    planes = [plane(f"/device:TPU:{n}", [(1, "XLA Ops", on)]) for n, on in enumerate([ops, other])]
+
+    db = tracewh.ingest(write(tmp_path / "h.xplane.pb", [*planes, PLANES[-1]]), tmp_path / "wh")
+
+    assert dict(rows(db, "SELECT category, total_ns FROM category_breakdown")) == {
+        "gemm": 21,
+        "communication": 30,
+        "elementwise": 11,
+        "other": 7,
+        "attention": 6,
+        "layout": 2,
+    }
+    assert value(db, "SELECT sum(exposed_communication_ns) FROM temporal_breakdown") == 30
 
 
 def test_a_file_with_no_start_time_warns(tmp_path):
@@ -153,6 +185,21 @@ def test_the_json_that_jax_writes(tmp_path):
         ("gpu_annotation", 3, None, None),
     ]
     assert value(db, "SELECT count(*) FROM frames") == 1
+
+
+def test_a_tpu_loop_in_json_counts_once(tmp_path):
+    entries = [
+        {"ph": "M", "name": "process_name", "pid": 3, "args": {"name": "/device:TPU:0"}},
+        {"ph": "M", "name": "thread_name", "pid": 3, "tid": 1, "args": {"name": "XLA Ops"}},
+        {"ph": "X", "pid": 3, "tid": 1, "ts": 5, "dur": 9, "name": "while.1"},
+        {"ph": "X", "pid": 3, "tid": 1, "ts": 6, "dur": 2, "name": "fusion.2"}
+        | {"args": {"hlo_category": "loop fusion"}},
+    ]
+    (tmp_path / "h.json").write_text(json.dumps({"traceEvents": entries}))
+
+    db = tracewh.ingest(tmp_path / "h.json", tmp_path / "wh")
+
+    assert rows(db, "SELECT name, category FROM gpu_events") == [("fusion.2", "elementwise")]
 
 
 def test_a_log_folder_gives_each_host_once(tmp_path):

@@ -53,9 +53,9 @@ def test_kernel_share_is_per_rank(warehouse):
     )
 
     assert [tuple(row.values())[1:] for row in db.view("kernel_breakdown").to_pylist()] == [
-        (0, "compute", "gemm", 2, 30_000, 15_000, 15_000, 20_000, 75),
-        (0, "compute", "relu", 1, 10_000, 10_000, 10_000, 10_000, 25),
-        (1, "compute", "gemm", 1, 5_000, 5_000, 5_000, 5_000, 100),
+        (0, "compute", "gemm", 2, 30_000, 15_000, 15_000, 20_000, 75, "gemm"),
+        (0, "compute", "relu", 1, 10_000, 10_000, 10_000, 10_000, 25, "elementwise"),
+        (1, "compute", "gemm", 1, 5_000, 5_000, 5_000, 5_000, 100, "gemm"),
     ]
 
 

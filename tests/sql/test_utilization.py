@@ -129,6 +129,13 @@ def test_tensor_core_names(warehouse):
         "bmm_Bfloat16_MxE2m1MxE4m3_Fp32_t128x16x256u2_m128x16x32_cga1",
         "Cijk_Ailk_Bljk_BBS_BH_MT32x32x64_MI16x16x16x1_SN",
         "kernel_grouped_conv_fwd_xdl_cshuffle_v3",
+        "Custom_Cijk_Alik_Bljk_F8BS_BH_MT256x256x128_MI16x16x1_SN",
+        "_ZN7cutlass13device_kernelINS_4gemm6kernel13GemmUniversalIiEEEEvNT_6ParamsE",
+        "void flashinfer::BatchPrefillWithPagedKVCacheKernel<64>(int)",
+        "kernel_unified_attention_2d",
+        "_matmul_ogs_NNT_bf16xbf16xmxfp4_16x256x128x1",
+        "triton_tem_fused_mm_0",
+        "_ZN5aiter41mla_a16w8_qh16_m16x4_n16x1_coex0_mask1_psE",
     }
     no = {
         "ampere_sgemm_32x128_nt",
@@ -139,6 +146,9 @@ def test_tensor_core_names(warehouse):
         "triton_poi_fused_flash_attn_0",
         "GammaBetaBackwardCUDAKernel",
         "Cijk_Ailk_Bljk_SB_MT64x64x8_SN",
+        "void deep_gemm::transpose_fp32<512>(float const*)",
+        "void marlin::gptq_marlin_repack_kernel<256>(int)",
+        "void flashinfer::BatchDecodeWithPagedKVCacheKernel<64>(int)",
     }
     db = warehouse([kernel(name, 100, 1) for name in sorted(yes | no)])
 

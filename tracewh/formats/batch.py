@@ -28,6 +28,7 @@ class Batch:
 
         # What the whole trace must know before it can finish any row.
         self.row_names = _row_names(events)
+        self.pids: list[str] = events["pid"].dictionary.to_pylist()
         self.has_begin_end = bool({"B", "E"} & set(events["ph"].dictionary.to_pylist()))
         self.negative_durations = sum(
             int(np.count_nonzero(to_ints(batch["dur_ns"], 0) < 0))

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from tracewh.formats import containers
 from tracewh.formats.arrays import MISSING, Ints, from_ints, is_valid, lookup, to_ints
 from tracewh.formats.batch import Batch
 from tracewh.formats.kinds import (
     DEVICE_WORK,
+    KIND,
     classify_by_row,
     device_number,
     is_kind,
@@ -69,6 +71,12 @@ class Trace:
         self._pairs: tuple[Ints, Ints] | None = None
         if any(batch.has_begin_end for batch in batches):
             self._pairs = pair_begin_end(self.batches("events", ["ph", "pid", "tid", "ts_ns"]))
+        self._containers: Ints | None = None
+        rows = [*self._row_names.values(), *(pid for batch in batches for pid in batch.pids)]
+        if any("/device:TPU" in row for row in rows):
+            self._containers = containers.find_containers(
+                self.batches("events", containers.COLUMNS)
+            )
 
     def batches(self, table: str, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Yield `events`, `flows` or `frames`: at least those columns, or all that need no linking.
@@ -93,7 +101,7 @@ class Trace:
         if "dur_ns" in columns:
             columns["dur_ns"] = self._durations(to_ints(batch["dur_ns"]), event_ids)
         if "kind" in columns:
-            columns |= self._by_kind(batch)
+            columns |= self._by_kind(batch, event_ids)
         return pa.record_batch(list(columns.values()), list(columns))
 
     def _starts(self, ts: Ints) -> pa.Array:
@@ -110,10 +118,13 @@ class Trace:
             dur[np.searchsorted(event_ids, ids[here])] = durations[here]
         return from_ints(np.maximum(dur, 0), dur != MISSING)
 
-    def _by_kind(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
+    def _by_kind(self, batch: pa.RecordBatch, event_ids: Ints) -> dict[str, pa.Array]:
         kinds = to_ints(batch["kind"])
         if batch["cat"].null_count or "" in batch["cat"].dictionary.to_pylist():
             kinds = classify_by_row(kinds, batch, self._row_names)
+        if self._containers is not None:
+            kinds = kinds.copy()
+            kinds[np.isin(event_ids, self._containers)] = KIND["gpu_annotation"]
         steps = _or_else(batch["step_num"], lookup(batch["name"], step_number))
         marks = (steps != MISSING) & is_kind(kinds, "op", "annotation")
         columns = {"kind": from_ints(kinds), "marks_step": from_ints(steps, marks)}

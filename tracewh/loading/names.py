@@ -2,32 +2,41 @@
 
 import hashlib
 import re
+from contextlib import suppress
+from itertools import chain
 
 _BRACKET = re.compile(r"[<>()]")
+# The demangler recurses once for each level of a name, and a longer one could overflow the stack.
+_MAX_MANGLED = 8000
 
 
 def demangled(name: str) -> str | None:
     """Return the C++ name that a mangled one stands for, or None for any other name.
 
-    >>> demangled("_ZN5aiter4gemmILi8EEEvPf.kd"), demangled("_Zebra"), demangled("f")
-    ('void aiter::gemm<8>(float*)', None, None)
+    Of one that is cut short or too new to read, that is the function without its arguments.
+
+    >>> demangled("_ZN5aiter4gemmILi8EEEvPf.kd"), demangled("_ZN5aiter4gemmILi"), demangled("_Zo")
+    ('void aiter::gemm<8>(float*)', 'aiter::gemm', None)
     """
     if not name.startswith("_Z"):
         return None
     from pycxxfilt import itanium_demangle
 
-    try:
-        # ROCm names a kernel's descriptor, and SYCL the type that stands for a kernel.
-        text = itanium_demangle(name.removesuffix(".kd"))
-    except ValueError:
-        return None
-    return text and text.removeprefix("typeinfo name for ")
+    # ROCm names a kernel's descriptor, and SYCL the type that stands for a kernel.
+    whole = name.removesuffix(".kd")[:_MAX_MANGLED]
+    closing = "E" if re.match("_Z(?:TS)?N", name) else ""
+    heads = (name[: end.start()] + closing for end in re.finditer("[IE]", name[:300]))
+    for text in chain([whole], heads):
+        with suppress(ValueError):
+            if found := itanium_demangle(text):
+                return found.removeprefix("typeinfo name for ")
+    return None
 
 
 def short_name(name: str) -> str:
     """Return a C++ function's name without return type, template and call arguments.
 
-    Other names are returned as they are.
+    A mangled name is demangled first. Other names are returned as they are.
 
     >>> short_name("void at::native::(anonymous namespace)::fill<float, 4>(int, char*)")
     'at::native::fill'

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tracewh.loading.names import short_name
+from tracewh.loading.names import demangled, short_name
 
 # Each `bound_by` class in a word or two, and in full.
 BOUNDS = {
@@ -35,7 +35,7 @@ def short_labels(names: Sequence[str]) -> list[str]:
         families[short_name(name)].append(name)
     labels = {}
     for short, family in families.items():
-        words = {name: dict.fromkeys(_IDENTIFIER.findall(name)) for name in family}
+        words = {n: dict.fromkeys(_IDENTIFIER.findall(demangled(n) or n)) for n in family}
         uses = Counter(word for name in family for word in words[name])
         for name in family:
             # PyTorch's elementwise kernels differ only in a functor, whose name is their rarest

@@ -13,6 +13,14 @@ from tracewh.storage.layout import Root
 from tracewh.storage.schema import PARTITION, TABLES
 from tracewh.storage.store import store_of
 
+# Built-in views read `_device_events`, yet a warehouse's own `gpu_events` must reach them all.
+_OVER_OWN_EVENTS = Definition(
+    "_device_events",
+    texts.FOLDER / "gpu" / "_device_events.sql",
+    "CREATE VIEW _device_events AS SELECT own.*, symbol_id, hlo_category "
+    "FROM gpu_events AS own LEFT JOIN events USING (run, rank, event_id)",
+)
+
 
 @cache
 def _builtin() -> dict[str, Definition]:
@@ -29,6 +37,8 @@ class Library:
     def __init__(self, root: Root | None = None) -> None:
         own, self.refused, self.warnings = _own(*(store_of(root).own_sql() if root else ()))
         self.definitions = _builtin() | own
+        if "gpu_events" in own:
+            self.definitions[_OVER_OWN_EVENTS.name] = _OVER_OWN_EVENTS
         for _, name in self.refused:
             self.definitions.pop(name, None)
 

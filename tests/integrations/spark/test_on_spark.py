@@ -29,7 +29,8 @@ REAL = {
     "08": "public/h100_bert/gaunernst_bert-small-uncased__1016001.json.gz",
     "1e3": "public/sampled_2_of_128/sampled_rank-1.json.gz",
 }
-NESTED_JOINS = {"memory_bandwidth", "op_breakdown"}
+WITH_CATEGORY = {"gpu_events", "kernel_breakdown", "category_breakdown"}
+NESTED_JOINS = {"memory_bandwidth", "op_breakdown", *WITH_CATEGORY}
 SYNTHETIC = [
     frame("before.py(1): steps", 1, 2),
     step(1, 10.001, 90),
@@ -235,7 +236,7 @@ def test_a_filter_reads_only_that_ranks_files(spark, views):
         return {scan.selectedPartitions().totalNumberOfFiles() for scan in scans}
 
     names = [name for name in views if not name.startswith("own_")]
-    assert {"gpu_events", *NESTED_JOINS} < set(names)
+    assert {"temporal_breakdown", *NESTED_JOINS} < set(names)
     with ThreadPoolExecutor(2) as pool:
         for view, files in zip(names, pool.map(files_per_scan, names), strict=True):
             # Spark does not carry a filter to the far side of a join that is itself on a far side.
@@ -248,5 +249,5 @@ def test_one_view_of_an_emptied_warehouse(spark, warehouse):
 
     printed = script(str(db.path), Library(), "gpu_events")
 
-    assert run_script(session, printed) == ["ranks", "events", "gpu_events"]
+    assert run_script(session, printed) == ["ranks", "events", "symbols", "gpu_events"]
     assert session.sql("SELECT run, rank, class FROM gpu_events").collect() == []

@@ -45,9 +45,9 @@ def test_each_view_is_defined_or_named_here_and_in_the_docs():
 
 @needs_sqlglot
 def test_a_name_gives_only_what_it_needs_and_s3_is_spelt_for_hadoop():
-    text = script("s3://bucket/wh", Library(), "GPU_events")
+    text = script("s3://bucket/wh", Library(), "Comm_overlap")
 
-    assert defined(text) == ["ranks", "events", "gpu_events"]
+    assert [view for view in defined(text) if view[0] != "_"] == ["ranks", "events", "comm_overlap"]
     assert "'s3a://bucket/wh/ranks'" in text
     assert "s3://" not in text
 
@@ -83,7 +83,7 @@ def test_what_could_differ_is_refused(tmp_path, sql, reason):
 def test_an_own_macro_that_does_not_translate_takes_its_views_with_it(tmp_path):
     macro = "CREATE MACRO kernel_class(kind, name) AS if(hash(name) > 0, 'compute', 'memory')"
 
-    with pytest.raises(TracewhError, match=r"hash\(\), in gpu_events"):
+    with pytest.raises(TracewhError, match=r"hash\(\), in _device_events"):
         script("/wh", own_library(tmp_path, kernel_class=macro), "steps")
 
 
