@@ -37,10 +37,11 @@ def xla_ops(trace: Trace, folder: Path) -> list[OpInfo]:
         if name and name.module and row["program"] and _PROGRAM.match(name.module)
     }
     differentiated = {name.module for name in names if name and name.phase == "backward"}
+    is_inference = any(names) and not differentiated
 
     def fields(row: dict[str, Any], name: Name) -> dict[str, Any]:
         # In training, JAX marks the forward pass, and TensorFlow's has gradients of the same scope.
-        is_forward = not differentiated or (not row["program"] and name.module in differentiated)
+        is_forward = is_inference or (not row["program"] and name.module in differentiated)
         phase = name.phase or ("forward" if name.module and is_forward else "other")
         ops = [{"name": name.op, "is_first": True, "height": 0}]
         return name._asdict() | {"phase": phase, "source_line": row["source"], "ops": ops}

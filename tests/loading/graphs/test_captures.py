@@ -8,6 +8,8 @@ from tests.graph_traces import captured, model, replayed
 from tests.traces import kernel, op, rows, value, write_trace
 from tracewh.api.loading import ingest_files
 
+pytestmark = pytest.mark.slow
+
 VLLM = "graph_capture_rank_0.1773709742341309550.pt.trace.json"
 HEAD = "SELECT input_dims FROM kernel_context WHERE name = 'head' ORDER BY rank"
 
@@ -158,7 +160,6 @@ def test_a_trace_with_no_graph_says_that_the_capture_was_not_used(tmp_path, capt
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", ["ingest", "analyze"])
 def test_the_commands_take_the_flag(trace, capture, wh, command):
     output(command, trace, "--graph-capture", capture, "-w", wh)

@@ -8,6 +8,8 @@ import tracewh
 from tests.graph_traces import captured, launched, model, replayed
 from tests.traces import annotation, call, kernel, rows, value, write_trace
 
+pytestmark = pytest.mark.slow
+
 IN_GRAPH = (
     "FROM kernel_context JOIN events USING (event_id) WHERE ts_ns % 1_000_000_000 >= 50_000_000"
 )

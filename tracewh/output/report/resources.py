@@ -21,7 +21,9 @@ def roofline(subject: Subject) -> Section:
     points = table.slice(0, MAX_POINTS).to_pylist()
     # Ops that take next to no time would stretch the axes by decades.
     points = [point for point in points if point["gpu_ns"] * 200 >= points[0]["gpu_ns"]]
-    total = section.fetch("SELECT sum(dur_ns)::BIGINT FROM _device_events WHERE $here")[0][0].as_py()
+    total = section.fetch("SELECT sum(dur_ns)::BIGINT FROM _device_events WHERE $here")[0][
+        0
+    ].as_py()
     covered = share(sum(point["gpu_ns"] for point in points), total)
     text = f"The dots are {covered} of the device time, and their area is time. "
     text += "FLOPs and bytes are derived from shapes, not measured, so a dot can pass the roof. "
