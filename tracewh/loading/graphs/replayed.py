@@ -113,6 +113,6 @@ def _shortfalls(capture: str, is_used: bool, aligned: float, shaped: float) -> I
         )
     elif shaped < _WARN_BELOW:
         yield (
-            f"has no shapes for {1 - shaped:.0%} of its graphs' kernel time, as no one graph in "
-            f"{capture} is surely of the size that was replayed."
+            f"has no shapes for {1 - shaped:.0%} of its graphs' kernel time: what fits it in "
+            f"{capture} is of several sizes, of another size, or not whole."
         )
