@@ -14,13 +14,19 @@ WITH moments AS (
     FROM _phase_timeline
     UNION ALL BY NAME
     SELECT
-        run, rank, step, launch_ts_ns AS ts_ns, dur_ns AS gpu_ns,
-        if(class = 'communication', class, xla.phase) AS own_phase,
+        run, rank, step, launch_ts_ns AS ts_ns, work.dur_ns AS gpu_ns,
+        CASE
+            WHEN class = 'communication' THEN class
+            WHEN stated.phase IS NOT NULL THEN stated.phase
+            WHEN regexp_matches(xla.op, '(?i)Resource(Sparse)?Apply|(^|/)(adam\w*|sgd|optimizer)/')
+                THEN 'optimizer'
+        END AS own_phase,
         -- A graph or a compiled program can hold a backward pass that the host does not show.
-        xla.phase IS NOT NULL OR contains(lower(xla.op), 'train') OR contains(name, 'ackward')
-            OR contains(name, 'wgrad') OR contains(name, 'flash_bwd') AS hints_at_training,
-        xla.op = '' AS lacks_name
-    FROM _launched LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
+        own_phase <> 'communication' OR contains(name, 'ackward') OR contains(name, 'wgrad')
+            OR contains(name, 'flash_bwd') AS hints_at_training
+    FROM _launched AS work
+    LEFT JOIN _stated_phases AS stated USING (run, rank, step, event_id)
+    LEFT JOIN _xla_work AS xla USING (run, rank, step, event_id)
     WHERE step IS NOT NULL
 ),
 placed AS (
@@ -32,14 +38,21 @@ placed AS (
 totals AS (
     SELECT
         run, rank, step, phase, sum(host_ns) AS host_ns, sum(gpu_ns) AS gpu_ns,
-        bool_or(hints_at_training) AS hints_at_training, bool_and(lacks_name) AS lacks_name
+        bool_or(hints_at_training) AS hints_at_training
     FROM placed
     GROUP BY ALL
     UNION ALL BY NAME
     SELECT
-        run, rank, step, source = 'xla' AND contains(lower(name), 'train') AS hints_at_training,
+        run, rank, step,
+        source = 'xla' AND regexp_matches(name, '(?i)(^|[^a-z])train') AS hints_at_training,
         if(source = 'xla', true, NULL) AS lacks_name
     FROM _step_marks
+    UNION ALL BY NAME
+    SELECT
+        run, rank, step, bool_or(hints_at_training) AS hints_at_training,
+        bool_and(op = '') AS lacks_name
+    FROM _xla_work
+    GROUP BY ALL
 ),
 settled AS (
     SELECT
