@@ -219,7 +219,7 @@ def test_nested_ops_count_once_and_the_rest_is_uncovered(warehouse):
         ("aten::mm", None, 5000),
     ]
     assert rows(db, "FROM roofline_coverage") == [("job", 0, 12000, 3000, 9000, 75)]
-    assert rows(db, "FROM shape_breakdown WHERE name = 'aten::addmm'")[0][3:] == (
+    assert rows(db, "FROM shape_breakdown WHERE name = 'aten::addmm'")[0][3:-1] == (
         *("[[5],[2,3],[3,5]]", '["float","float","float"]'),
         *(1, 20000, 14000, 3000, 2000),
     )
