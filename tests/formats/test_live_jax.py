@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 import tracewh
 from tests.traces import rows
 
@@ -31,3 +33,23 @@ def test_the_xspace_and_the_json_agree(needs, tmp_path):
         assert sorted(rows(json, query)) == sorted(rows(xspace, query)) != []
     xspace.report(tmp_path / "report.html")
     assert "train" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("mark", "name"),
+    [
+        ('jax.profiler.StepTraceAnnotation("train")', "train"),
+        ("memoryview(b'')", "PjitFunction(<lambda>)"),
+    ],
+    ids=["no step_num", "no annotation"],
+)
+def test_steps_with_no_number_are_counted(needs, tmp_path, mark, name):
+    needs("jax")
+    job = JOB.replace('jax.profiler.StepTraceAnnotation("train", step_num=number)', mark)
+    subprocess.run([sys.executable, "-c", job, tmp_path / "logs"], check=True)
+
+    for place, file in enumerate(sorted((tmp_path / "logs").rglob("*.*.*"))):
+        db = tracewh.ingest(file, tmp_path / f"warehouse{place}")
+        found = rows(db, "SELECT step, source, name FROM steps ORDER BY step")
+        assert found == [(number, "xla", name) for number in range(3)]
+    assert place == 1

@@ -43,6 +43,7 @@ SYNTHETIC = [
     call(19, 2, 3),
     frame("train.py(2): between", 110, 5),
     step(2, 200, 100),
+    annotation("execute_context_1(70)_generation_3(3)", 201, 20),
     frame("train.py(3): second", 250, 5),
     call(210, 5, 4),
     step(3, 400, 10),
