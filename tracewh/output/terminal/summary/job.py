@@ -72,8 +72,9 @@ def make_up(found: Diagnosis, screen: Screen) -> list[str]:
 
 
 def _by_phase(phases: list[Row], column: str) -> dict[str, float]:
+    """Return nothing if the trace does not tell most of the time's phase."""
     known = {row["phase"]: row[column] for row in phases if row[column]}
-    return known if set(known) - {"other"} else {}
+    return known if 2 * known.get("other", 0) < sum(known.values()) else {}
 
 
 def _shares(
