@@ -1,7 +1,7 @@
 -- Each host event's context, with the device time that it launched itself; and rows for device
 -- work that states its own context, or has no launch. So they add up to all host and device time.
 CREATE OR REPLACE VIEW _context_times AS
-WITH work AS (
+WITH work AS NOT MATERIALIZED (
     SELECT
         run, rank, if(launch_ts_ns IS NULL, NULL, work.launch_id) AS event_id,
         if(op_info IS NULL, NULL, {phase: phase, module: module, source_line: source_line}) AS stated,
