@@ -7,8 +7,8 @@ FROM events
 WHERE marks_step IS NOT NULL AND tree_index IS NOT NULL AND step_info IS NULL
 UNION ALL
 SELECT
-    run, rank, event_id, step, try_cast(step_info ->> 'ts_ns' AS BIGINT),
-    try_cast(step_info ->> 'dur_ns' AS BIGINT), try_cast(step_info ->> 'until_ns' AS BIGINT),
+    run, rank, event_id, step, _integer(step_info ->> 'ts_ns'),
+    _integer(step_info ->> 'dur_ns'), _integer(step_info ->> 'until_ns'),
     step_info ->> 'source', step_info ->> 'name'
 FROM events
 WHERE step_info <> '{}' AND step IS NOT NULL;

@@ -61,7 +61,12 @@ def test_skewed_clocks_make_no_straggler(reference):
 
 def test_a_busy_device_has_no_findings_and_one_that_waits_for_its_launch_has(warehouse):
     def launched_at(ts):
-        work = [memcpy(100, 9), call(ts, 5, 1), kernel("gemm", ts + 10, 1090 - ts, 1)]
+        work = [
+            call(100, 0, 2),
+            memcpy(100, 9, 2),
+            call(ts, 5, 1),
+            kernel("gemm", ts + 10, 1090 - ts, 1),
+        ]
         return [step(1, 100, 1000), *work]
 
     db = warehouse(launched_at(100), launched_at(600))
