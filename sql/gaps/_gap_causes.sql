@@ -1,35 +1,41 @@
 -- The rows of `gpu_gaps`, but for the event behind `host_work`, which is costly to find.
 CREATE OR REPLACE VIEW _gap_causes AS
-WITH stalls AS NOT MATERIALIZED (FROM _host_stalls),
-parts AS (
+WITH parts AS (
     SELECT
         run, rank, device, step, launch_id,
-        unnest([from_ns, refilled_ns, ready_ns]) AS start_ns,
+        unnest([from_ns, refilled_ns, ready_ns]) AS at_ns,
         unnest([refilled_ns, ready_ns, to_ns]) AS end_ns,
-        unnest(['host_sync', 'host_work', wait]) AS usual_cause,
-        unnest([sync_id, NULL, if(wait = 'unknown', NULL, launch_id)]) AS usual_id
+        unnest(['host_sync', 'host_work', wait]) AS cause,
+        unnest([sync_id, NULL, if(wait = 'unknown', NULL, launch_id)]) AS event_id
     FROM _device_gaps
 ),
-spread AS (
-    SELECT parts.*, unnest(
-        if(usual_cause ^@ 'host_', range(coalesce(first.stretch, 0), coalesce(last.stretch, 0) + 1), [0])
-    ) AS stretch
+edges AS (
+    SELECT
+        run, rank, device, at_ns,
+        {step: step, launch_id: launch_id, end_ns: end_ns, cause: cause, event_id: event_id} AS begun
     FROM parts
-    ASOF LEFT JOIN stalls AS first
-        ON first.run = parts.run AND first.rank = parts.rank AND start_ns >= first.from_ns
-    ASOF LEFT JOIN stalls AS last
-        ON last.run = parts.run AND last.rank = parts.rank AND end_ns > last.from_ns
-    WHERE end_ns > start_ns
+    WHERE end_ns > at_ns
+    UNION ALL BY NAME
+    SELECT run, rank, device, at_ns, stall AS changed
+    FROM _host_stalls
+    JOIN (SELECT DISTINCT run, rank, device FROM events WHERE _is_device_work(kind)) USING (run, rank)
+),
+current AS (
+    SELECT
+        run, rank, device, at_ns, begun IS NOT NULL AS is_first, lead(at_ns) OVER so_far AS next_ns,
+        last_value(begun IGNORE NULLS) OVER so_far AS part,
+        last_value(changed IGNORE NULLS) OVER so_far AS stall
+    FROM edges
+    WINDOW so_far AS (PARTITION BY run, rank, device ORDER BY at_ns, begun IS NOT NULL ROWS UNBOUNDED PRECEDING)
 ),
 pieces AS (
-    -- Stretch 0 is the time before the first.
-    SELECT
-        run, rank, device, step, launch_id, start_ns, greatest(start_ns, from_ns) AS ts_ns,
-        coalesce(lead(ts_ns) OVER (PARTITION BY run, rank, device, start_ns ORDER BY stretch), end_ns)
-            - ts_ns AS dur_ns,
-        coalesce(stalls.cause, usual_cause) AS cause,
-        if(stalls.cause IS NULL, usual_id, event_id) AS event_id
-    FROM spread
-    LEFT JOIN stalls USING (run, rank, stretch)
+    SELECT *, part.cause ^@ 'host_' AS is_hosts, is_hosts AND stall.cause IS NOT NULL AS is_stalled
+    FROM current
+    WHERE at_ns < part.end_ns
 )
-SELECT run, rank, device, step, ts_ns, dur_ns, cause, event_id, launch_id FROM pieces;
+SELECT
+    run, rank, device, part.step, at_ns AS ts_ns, least(part.end_ns, if(is_hosts, next_ns, NULL)) - at_ns AS dur_ns,
+    if(is_stalled, stall.cause, part.cause) AS cause,
+    if(is_stalled, stall.event_id, part.event_id) AS event_id, part.launch_id
+FROM pieces
+WHERE is_first OR is_hosts;

@@ -16,44 +16,48 @@
 -- @needs: device
 -- @order: dur_ns DESC, ts_ns, device
 CREATE OR REPLACE VIEW gpu_gaps AS
-WITH gaps AS NOT MATERIALIZED (FROM _gap_causes),
-calls AS NOT MATERIALIZED (
-    SELECT run, rank, pid, tid, event_id, parent_id, depth, ts_ns, ts_ns + dur_ns AS end_ns FROM events
+WITH calls AS NOT MATERIALIZED (
+    SELECT run, rank, event_id, hash(pid, tid) AS thread, parent_id, depth, ts_ns, ts_ns + dur_ns AS end_ns
+    FROM events
     WHERE tree_index IS NOT NULL AND dur_ns > 0
 ),
-working AS NOT MATERIALIZED (
-    SELECT run, rank, device, pid, tid, gaps.ts_ns, gaps.ts_ns + dur_ns AS end_ns
-    FROM gaps JOIN (SELECT run, rank, pid, tid, event_id AS launch_id FROM calls) USING (run, rank, launch_id)
-    WHERE cause = 'host_work'
+launches AS NOT MATERIALIZED (SELECT run, rank, event_id AS launch_id, thread FROM calls),
+launchers AS (
+    SELECT DISTINCT run, rank, device, thread FROM _device_events JOIN launches USING (run, rank, launch_id)
 ),
--- Each edge says which call, or which gap, holds from then on. -1 is none.
+-- Each edge says which call, or which gap, holds on a thread from then on. -1 is none.
 edges AS (
     SELECT
-        run, rank, device, pid, tid, unnest([ts_ns, end_ns]) AS at_ns, unnest([depth, -depth - 1]) AS place,
-        unnest([event_id, coalesce(parent_id, -1)]) AS call, NULL::BIGINT AS gap
-    FROM calls JOIN (SELECT DISTINCT run, rank, device, pid, tid FROM working) USING (run, rank, pid, tid)
-    UNION ALL
-    SELECT run, rank, device, pid, tid, unnest([ts_ns, end_ns]), unnest([0, -1]), NULL, unnest([ts_ns, -1])
-    FROM working
+        run, rank, device, thread, unnest([ts_ns, end_ns]) AS at_ns, unnest([depth, -depth - 1]) AS place,
+        unnest([event_id, coalesce(parent_id, -1)]) AS call
+    FROM calls JOIN launchers USING (run, rank, thread)
+    UNION ALL BY NAME
+    SELECT
+        run, rank, device, if(cause = 'host_work', thread, NULL) AS thread, ts_ns AS at_ns, 0 AS place,
+        ts_ns AS gap_start_ns, ts_ns + dur_ns AS gap_end_ns, step, cause, event_id, launch_id
+    FROM _gap_causes LEFT JOIN launches USING (run, rank, launch_id)
 ),
 slices AS (
     SELECT
-        run, rank, device, lead(at_ns) OVER so_far - at_ns AS ns,
-        last_value(call IGNORE NULLS) OVER so_far AS call_id, last_value(gap IGNORE NULLS) OVER so_far AS ts_ns
+        run, rank, device, at_ns, step, cause, event_id, launch_id,
+        last_value(call IGNORE NULLS) OVER so_far AS call_id,
+        max(gap_start_ns) OVER so_far AS ts_ns, max(gap_end_ns) OVER so_far AS end_ns,
+        least(lead(at_ns) OVER so_far, end_ns) - at_ns AS ns
     FROM edges
-    WINDOW so_far AS (PARTITION BY run, rank, device, pid, tid ORDER BY at_ns, place ROWS UNBOUNDED PRECEDING)
+    WINDOW so_far AS (PARTITION BY run, rank, device, thread ORDER BY at_ns, place ROWS UNBOUNDED PRECEDING)
 ),
-busiest AS (
-    SELECT run, rank, device, ts_ns, arg_max(call_id, (own_ns, call_id)) AS busiest_id
-    FROM (
-        SELECT run, rank, device, ts_ns, call_id, sum(ns) AS own_ns FROM slices
-        WHERE ns > 0 AND call_id <> -1 AND ts_ns <> -1
-        GROUP BY ALL
-    )
+own_times AS (
+    SELECT
+        run, rank, device, ts_ns, end_ns, call_id, sum(ns) AS own_ns,
+        any_value(COLUMNS('^(step|cause|event_id|launch_id)$'))
+    FROM slices
+    WHERE at_ns < end_ns
     GROUP BY ALL
 )
 SELECT
-    run, rank, device, step, ts_ns, dur_ns, cause,
-    if(cause = 'host_work', coalesce(busiest_id, launch_id), event_id) AS event_id
-FROM gaps
-LEFT JOIN busiest USING (run, rank, device, ts_ns);
+    run, rank, device, any_value(step) AS step, ts_ns, end_ns - ts_ns AS dur_ns, any_value(cause) AS cause,
+    if(any_value(cause) = 'host_work',
+        coalesce(arg_max(call_id, (own_ns, call_id)) FILTER (call_id <> -1 AND own_ns > 0), any_value(launch_id)),
+        any_value(event_id)) AS event_id
+FROM own_times
+GROUP BY run, rank, device, ts_ns, end_ns;

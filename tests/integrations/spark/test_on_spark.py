@@ -31,7 +31,7 @@ REAL = {
     "1e3": "public/sampled_2_of_128/sampled_rank-1.json.gz",
 }
 WITH_CATEGORY = {"gpu_events", "kernel_breakdown", "category_breakdown"}
-NESTED_JOINS = {"memory_bandwidth", "op_breakdown", *WITH_CATEGORY}
+NESTED_JOINS = {"memory_bandwidth", "steps", "op_breakdown", *WITH_CATEGORY}
 SYNTHETIC = [
     frame("before.py(1): steps", 1, 2),
     step(1, 10.001, 90),
