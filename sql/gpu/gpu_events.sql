@@ -15,4 +15,7 @@
 --
 -- @needs: device
 -- @order: ts_ns, event_id
-CREATE OR REPLACE VIEW gpu_events AS FROM _categorized;
+CREATE OR REPLACE VIEW gpu_events AS
+FROM _categorized
+-- The joins behind `category` would otherwise shuffle the rows out of the trace's order.
+ORDER BY run, rank, event_id;
