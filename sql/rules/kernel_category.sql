@@ -17,6 +17,7 @@ CASE
     END
 
     -- The first match wins, so what borrows another family's words comes before that family.
+    -- Words may run together, hence guards such as the one that keeps "sort" out of "TensorTo".
     WHEN regexp_matches(words, '(?:^|[^m])all[- ]?(?:reduce|gather)|reduce[- ]?scatter') THEN NULL
     WHEN regexp_matches(words,
         'rocclr (?:copy|fill)|\bmem(?:cpy|set)(?:\d+|[dh]\w[dh]| kernel| ?$| [dhp]to[dhp])'
@@ -33,10 +34,10 @@ CASE
         || '|apply ?(?:keras)?(?:momentum|gradientdescent|ftrl)'
     ) THEN 'optimizer'
     WHEN regexp_matches(words,
-        'moe|expert|\brout(?:e[drs]?|ing)\b|rout(?:er|ing)[a-z:]|group(?:ed| limited)? ?topk|noaux ?tc'
+        'moe|expert|\brout(?:e[drs]?|ing)\b|rout(?:er|ing)[a-z:]|group(?:ed| limited)? ?topk'
         || '|topk ?(?:gating|softmax|sigmoid)|gate topk|matmul ogs|\bep (?:scatter|gather)|deepep'
         || '|(?:pre|post) reorder|sort chunks|row id map|dispatch layout|src2dst|expandinputrows'
-        || '|do(?:gated)?activation|\bunpermute|eplb'
+        || '|do(?:gated)?activation|\bunpermute|eplb|noaux ?tc'
     ) THEN 'moe'
     WHEN regexp_matches(words,
         'sampl(?:ing|er|e\b)|multinomial|gumbel|penalt|renorm ?prob|top ?k ?mask|top ?p\b|airtopp'
@@ -50,11 +51,12 @@ CASE
     ) THEN 'norm'
     WHEN regexp_matches(words,
         '(?:store|set|write|append|update|copy|copy to|transfer|gather|get)(?: ?mla| ?paged)? ?kv'
-        || '|kv (?:cache|buffer|indices)|(?:copy|swap) (?:blocks|pages)|slot mapping|(?:block|page) table'
-        || '|(?:gather|store) .*cache'
+        || '|kv (?:cache|buffer|indices)|(?:copy|swap) (?:blocks|pages)|slot mapping'
+        || '|(?:block|page) table|(?:gather|store) .*cache'
     ) AND NOT regexp_matches(words, 'attention|attn|flash fwd') THEN 'embedding'
     WHEN regexp_matches(words,
-        'attention|attn|mha|(?:\b|\d)(?:mla|pa)\b|mla(?:decode|prefill)|(?:^|[^d])flash(?:[^i]|$)'
+        'attention|attn|(?:^|[^m])mha|(?:\b|\d)(?:mla|pa)\b|mla(?:decode|prefill)'
+        || '|(?:^|[^d])flash(?:[^i]|$)'
         || '|sdpa|\b[gmx]qa\b|withkvcache|(?:prefill|decode)with|merge ?states?|reduce segments'
         || '|^ fwd (?:grouped )?kernel(?: stage\d)?$|^ ?bwd (?:kernel|preprocess)'
         -- Linear attention and state-space layers take attention's place in a model.
@@ -63,15 +65,18 @@ CASE
     ) AND NOT regexp_matches(words, 'conv1d|rotary|concat') THEN 'attention'
     WHEN regexp_matches(words,
         'n[cd]+hw ?(?:to|2) ?[nc]|n[cd]*hwc ?(?:to|2) ?n|(?:nhwc|nchw)addpadding|tensortransform'
-        || '|converttensor|swapdimension|shuffleintensor|transdata|repack|\btranspose (?:fp|bf|kernel)'
+        || '|converttensor|swapdimension|shuffleintensor|transdata|repack'
+        || '|\btranspose (?:fp|bf|kernel)'
     ) AND NOT regexp_matches(words, 'cast|quant|conv ?transpose') THEN 'layout'
     WHEN regexp_matches(words,
-        'conv(?:[^e]|$)|fprop|[dw]grad|[sh]\d*cudnn|winograd|im\w{0,2}2col|col2(?:im|vol)|vol2col'
+        'conv(?:[^e]|$)|fprop|(?:^|[^a-z])[dw]grad|[sh]\d*cudnn|winograd'
+        || '|im\w{0,2}2col|col2(?:im|vol)|vol2col'
         || '|implicit ?gemm|\bigemm (?:fwd|bwd|wrw)|xdlops bwd (?:weight|data)|depthwise|miopensp3'
         || '|\bfft[123]d|flip filter|mult and sum complex|cudnn.*(?:offsets|precompute)'
     ) AND NOT regexp_matches(words, 'wgrad gemm|deep gemm') THEN 'convolution'
     WHEN regexp_matches(words,
-        '(?:^|[^b]|[^f]b)gem[mv]|matmul|matvec|nvjet|cijk|xmma|\b(?:add|b|badd|baddb)?mm\b|\baddmv\b'
+        '(?:^|[^b]|[^f]b)gem(?:v|m$|m[^a]|ma[a-z])|matmul|matvec|nvjet|cijk|xmma'
+        || '|\b(?:add|b|badd|baddb)?mm\b|\baddmv\b'
         || '|\blinear\b|\bdot\b|marlin|machete|split ?k ?reduce|reducesplitk|wvsplitk|mul mat'
         || '|lora (?:shrink|expand)|[bs]gmv|\b(?:wg|w|u)?mma\b|syrk|trsm'
     ) THEN 'gemm'
@@ -86,18 +91,19 @@ CASE
     WHEN regexp_matches(words, 'transpose|permute|relayout') THEN 'layout'
     WHEN regexp_matches(words, '\bnorm\b') AND NOT starts_with(name, 'aten::') THEN 'norm'
     WHEN regexp_matches(words,
-        'soft ?max|reduc|top ?k|sort|scan|cumsum|cumprod|cub::|rocprim::|arg ?m(?:ax|in)|pool|loss'
+        'soft ?max|reduc|top ?k|(?:^|[^n])sort|scan|cum(?:sum|prod)|cub::|rocprim::|pool|loss'
         || '|criterion|cross ?entropy|xentropy|kl ?div|histogram|unique|nonzero|logsumexp|absmax'
-        || '|\b(?:sum|mean|var|std|norm|nrm2)\b'
+        || '|arg ?m(?:ax|in)|\b(?:sum|mean|var|std|norm|nrm2)\b'
     ) AND NOT regexp_matches(words, 'sum and scatter') THEN 'reduction'
     WHEN regexp_matches(words, 'embed|index|gather|scatter|lookup|compute grad weight|partial.? segment')
         THEN 'embedding'
     WHEN regexp_matches(words,
         'element ?wise|pointwise|eigenmetakernel|catarray|concat|(?:^|[^e])fill|dropout|random'
-        || '|philox|(?:ge|si|re|g)lu|\bact\b|activation|sigmoid|tanh|softcap|bias|residual|scale shift'
-        || '|(?:op|scale|scalepacked|set)tensor|tensorop(?:with|generic)|(?:one|zero)slike|addc(?:div|mul)'
+        || '|philox|(?:ge|si|re|g)lu|\bact\b|activation|sigmoid|tanh|softcap|bias|residual'
+        || '|(?:op|scale|scalepacked|set)tensor|tensorop(?:with|generic)|(?:one|zero)slike'
+        || '|addc(?:div|mul)|scale shift'
         || '|\b(?:adds?|sub|muls?|(?:real)?div|neg|exp|log|pow|r?sqrt|cast|convert|copy|clamp|where'
-        || '|equal|compare|cat|pad|slice|broadcast|arange|tri[lu]|unary|binary|axpy|scal|roll|flip)(?:\b|kernel)'
-        || '|^(?:loop|wrapped) '
+        || '|equal|compare|cat|pad|slice|broadcast|arange|tri[lu]|unary|binary|axpy|scal|roll'
+        || '|flip)(?:\b|kernel)|^(?:loop|wrapped) '
     ) THEN 'elementwise'
 END;
