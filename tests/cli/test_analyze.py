@@ -37,14 +37,16 @@ def test_figures_are_those_worked_out_by_hand(tmp_path):
     text = output("analyze", "job", cwd=tmp_path)
 
     lines, prose = squeezed(text), " ".join(text.split())
-    assert lines[0] == "Run job: 2 ranks, 14 entries over 1.00 ms, 1 step of 1.00 ms (median)."
+    assert lines[0] == "Run job: 1 step of 1.00 ms."
+    assert "Recorded: 2 ranks, 14 entries over 1.00 ms." in lines
     assert "50.0% compute, 25.0% exposed communication, 25.0% idle" in prose
     assert "hides 20.0% of the communication" in prose
     assert "1 1.00 ms 800 us 400 us 200 us 0 200 us" in lines
     assert "0 800 us 300 us 200 us 0 300 us" in lines
     assert "1 800 us 500 us 200 us 0 100 us" in lines
     assert "300 us 46.2% 1 400 us on 1 gemm" in lines
-    assert "(200 us per GPU): 100.0% waiting for the host" in prose
+    assert "GPU work (550 us): 45% communication, 36% gemm, 18% elementwise." in lines
+    assert "GPU idle (300 us): 97% host work, 3% between queued kernels." in lines
 
 
 def test_many_ranks_and_steps_fit_one_screen_and_the_slow_rank_shows(tmp_path):
@@ -82,7 +84,7 @@ def test_a_sparse_trace_is_summarised(tmp_path, entries):
 
     text = output("analyze", "a.json", cwd=tmp_path)
 
-    assert text.startswith("Run a: 1 rank, 1 entry")
+    assert "Recorded: 1 rank, 1 entry" in text
     assert "no steps" in text
     assert "None" not in text
 

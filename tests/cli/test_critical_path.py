@@ -175,13 +175,19 @@ def test_a_warning_is_given_once_and_names_cannot_drive_the_terminal(tmp_path):
 
 
 def test_the_summary_gives_the_median_steps_path_and_its_command(tmp_path):
-    steps = [*training_step(1, 890), step(2, 20_000, 100), step(10, 30_000, 300)]
+    steps = [
+        *training_step(1, 890),
+        step(2, 20_000, 100),
+        step(10, 30_000, 3000),
+        op("mm", 30_001, 5),
+    ]
     write_trace(tmp_path / "job.json", steps)
 
     text = output("analyze", "job.json", cwd=tmp_path)
 
-    assert "Critical path of a typical step (1): 89.0% GPU compute, 10.0% host.\n" in text
-    assert "tracewh critical-path --annotation 'ProfilerStep#1'" in text
+    assert "A typical step (1)\n" in text
+    assert "Critical path: 89% GPU compute, 10% host.\n" in text
+    assert "tracewh critical-path --step 1" in text
 
 
 def test_the_worked_example_prints_what_the_page_shows(examples, tmp_path):

@@ -51,5 +51,7 @@ def test_steps_with_no_number_are_counted(needs, tmp_path, mark, name):
     for place, file in enumerate(sorted((tmp_path / "logs").rglob("*.*.*"))):
         db = tracewh.ingest(file, tmp_path / f"warehouse{place}")
         found = rows(db, "SELECT step, source, name FROM steps ORDER BY step")
-        assert found == [(number, "xla", name) for number in range(3)]
+        # The JSON does not say which annotations are steps.
+        expected = name if file.suffix == ".pb" else "PjitFunction(<lambda>)"
+        assert found == [(number, "xla", expected) for number in range(3)]
     assert place == 1

@@ -136,7 +136,7 @@ def test_markup_stays_text_in_charts_and_empty_sections_advise(warehouse, tmp_pa
         assert MARKUP in page.locator(f"#{key} svg text").all_text_contents()
     assert page.locator("svg a").count() == 0
     advice = {"kernels": "CUDA", "modules": "with_stack", "roofline": "record_shapes"}
-    advice |= {"memory": "profile_memory", "steps": "prof.step()", "waits": "every rank"}
+    advice |= {"memory": "profile_memory", "steps": "--steps", "waits": "every rank"}
     for key, word in advice.items():
         assert word in page.inner_text(f"#{key}")
 

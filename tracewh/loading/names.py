@@ -8,6 +8,9 @@ from itertools import chain
 _BRACKET = re.compile(r"[<>()]")
 # The demangler recurses once for each level of a name, and a longer one could overflow the stack.
 _MAX_MANGLED = 8000
+# A name refers back to its own parts, and each such reference can double its length.
+_REFERENCE = re.compile(r"(?<=[ST])[0-9]?[0-9A-Z](?=_)")
+_REFERENCES_AT_ONCE, _MAX_DEMANGLED = 8, 200_000
 
 
 def demangled(name: str) -> str | None:
@@ -20,17 +23,28 @@ def demangled(name: str) -> str | None:
     """
     if not name.startswith("_Z"):
         return None
-    from pycxxfilt import itanium_demangle
-
     # ROCm names a kernel's descriptor, and SYCL the type that stands for a kernel.
     whole = name.removesuffix(".kd")[:_MAX_MANGLED]
     closing = "E" if re.match("_Z(?:TS)?N", name) else ""
     heads = (name[: end.start()] + closing for end in re.finditer("[IE]", name[:300]))
     for text in chain([whole], heads):
         with suppress(ValueError):
-            if found := itanium_demangle(text):
+            if found := _expanded(text):
                 return found.removeprefix("typeinfo name for ")
     return None
+
+
+def _expanded(name: str) -> str | None:
+    """Demangle with a few more of the references each time, and give up before memory runs out."""
+    from pycxxfilt import itanium_demangle
+
+    starts = [reference.start() for reference in _REFERENCE.finditer(name)]
+    blunted = _REFERENCE.sub(lambda reference: "0" * len(reference[0]), name)
+    for place in [*starts[_REFERENCES_AT_ONCE::_REFERENCES_AT_ONCE], len(name)]:
+        found = itanium_demangle(name[:place] + blunted[place:])
+        if not found or len(found) > _MAX_DEMANGLED:
+            return None
+    return found
 
 
 def short_name(name: str) -> str:

@@ -169,3 +169,14 @@ def test_a_pattern_that_cannot_serve_says_why_and_loses_nothing(tmp_path, patter
         tracewh.ingest(trace, db.path, steps=pattern)
 
     assert steps(db, "step") == [(1,), (2,)]
+
+
+def test_the_rhythm_of_steps_aligns_ranks_whose_clocks_differ(warehouse):
+    starts = [1000, 1100, 1350, 1500, 1610, 1900, 2020]
+
+    def rank(starts, skew):
+        return [annotation("step[DECODE bs=1]", ts + skew, 50) for ts in starts]
+
+    db = warehouse(rank(starts[2:], -70_000), rank(starts, 0))
+
+    assert rows(db, "SELECT first_step, last_step FROM ranks ORDER BY rank") == [(2, 6), (0, 6)]

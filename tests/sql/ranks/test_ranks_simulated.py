@@ -84,7 +84,7 @@ def test_the_late_ranks_and_their_causes_are_named_and_nobody_else(rows, name):
     assert {row["rank"]: row["cause"] for row in blamed} == {
         rank: fault.name for rank, fault in late(job).items()
     }
-    assert all(row["is_straggler"] == job.has_step_marks for row in blamed)
+    assert all(row["is_straggler"] for row in blamed)
 
 
 @pytest.mark.parametrize("name", JOBS)

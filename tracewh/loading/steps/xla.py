@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from tracewh.formats.arrays import Ints, is_valid, lookup, to_ints
+from tracewh.formats.arrays import Ints, to_ints
 from tracewh.formats.kinds import is_kind
 from tracewh.loading.steps.found import Steps
 from tracewh.loading.steps.host import Host, Spans
@@ -28,12 +28,9 @@ def by_xla(host: Host) -> Steps | None:
 def _roots(host: Host) -> Ints:
     """Return the ids of the events with `_r`, which a step annotation sets."""
     ids = [np.empty(0, np.int64)]
-    for batch in host.trace.batches("events", ["pid", "cat", "args"]):
-        # An XSpace's rows have their plane's name, and its JSON has no categories.
-        is_xspace = lookup(batch["pid"], lambda pid: (pid or "").startswith("/host:")).any()
-        if is_xspace or (batch["cat"].null_count and is_valid(batch["cat"]).mean() < 0.5):
-            is_root = pc.match_substring_regex(batch["args"], r'"_r": ?"?1"?[,}]').fill_null(False)
-            ids.append(to_ints(batch["event_id"].filter(is_root)))
+    for batch in host.trace.batches("events", ["args"]) if host.trace.is_from_xla else ():
+        is_root = pc.match_substring_regex(batch["args"], r'"_r": ?"?1"?[,}]').fill_null(False)
+        ids.append(to_ints(batch["event_id"].filter(is_root)))
     return np.concatenate(ids)
 
 

@@ -26,7 +26,8 @@ EXPENDABLE = [hotspots.host_ops, breakdowns.by_step, breakdowns.by_rank, hotspot
 
 def summarise(found: Diagnosis, screen: Screen) -> list[str]:
     bodies = {section: section(found, screen) for section in SECTIONS}
-    for section in EXPENDABLE:
+    # With no device, the host's ops are the hot spots.
+    for section in EXPENDABLE if found.devices else [*EXPENDABLE[1:], EXPENDABLE[0]]:
         if len(paragraphs(bodies.values())) > MAX_LINES:
             del bodies[section]
     return paragraphs(bodies.values())

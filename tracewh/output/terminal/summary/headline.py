@@ -14,8 +14,9 @@ SAID_ABOVE = ("no_steps", "no_device_events")
 def headline(found: Diagnosis, screen: Screen) -> list[str]:
     return [
         *job.what_it_is(found, screen),
-        *_step(found, screen),
         *stragglers.who_is_late(found, screen),
+        *_step(found, screen),
+        *screen.prose(job.extent(found)),
         *screen.prose(_gpu_time(found)),
         *_health(found, screen),
     ]

@@ -12,7 +12,7 @@ MAX_DEVICE_NAME = 60
 
 def what_it_is(found: Diagnosis, screen: Screen) -> list[str]:
     batches = [_batch(step) for step in found.run.typical_steps if step.requests is not None]
-    texts = [f"Run {found.run.name}: {_work(found)}{_pace(found)}.", *batches, _extent(found)]
+    texts = [f"Run {found.run.name}: {_work(found)}{_pace(found)}.", *batches]
     return [line for text in texts for line in screen.prose(text)]
 
 
@@ -42,7 +42,7 @@ def _batch(step: TypicalStep) -> str:
     return f"{text}."
 
 
-def _extent(found: Diagnosis) -> str:
+def extent(found: Diagnosis) -> str:
     facts, step = found.run.facts, found.run.typical_step
     text = counted(facts["ranks"], "rank")
     if (facts["world_size"] or 0) > facts["ranks"]:
@@ -62,7 +62,7 @@ def make_up(found: Diagnosis, screen: Screen) -> list[str]:
         lines += _shares(screen, "GPU by phase", _by_phase(job.phases, "gpu_ns"), False)
         lines += _shares(screen, "Host by phase", _by_phase(job.phases, "host_ns"))
     gaps = {GAP_CAUSES[row["cause"]]: row["total_ns"] for row in job.gaps}
-    whole_ns = job.step.step_ns if job.step else found.run.facts["dur_ns"]
+    whole_ns = job.step.step_ns if job.step else found.run.facts["dur_ns"] or 0
     if sum(gaps.values()) > NOTABLE_SHARE * whole_ns:
         lines += _shares(screen, "GPU idle", gaps)
     if known := job.efficiency:
