@@ -33,6 +33,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports --no-logo
 
 docs: .venv/.installed
+	$(BIN)/python -m tracewh.query.library
 	$(BIN)/python -m tracewh.output.terminal.reference > .venv/reference.md
 	mv .venv/reference.md docs/reference/views.md
 

@@ -14,6 +14,7 @@ from tests.folders import ROOT
 from tracewh.cli import cli
 from tracewh.output.terminal import reference
 from tracewh.output.terminal.tables import table_lines
+from tracewh.query.library import index_text
 
 pytestmark = pytest.mark.slow
 
@@ -79,7 +80,8 @@ def checkout(examples, tmp_path):
     return tmp_path
 
 
-def test_the_reference_is_up_to_date():
+def test_the_reference_and_the_index_are_up_to_date():
+    assert read("tracewh/query/index.json") == index_text(), "Run `make docs`."
     assert read("docs/reference/views.md") == reference.markdown(), "Run `make docs`."
 
 

@@ -76,9 +76,11 @@ class Catalog:
         library, done = self.library, set[Definition]()
         # Built-in views go first and in any order, as they are neither bound nor in doubt.
         views = [d for d in library.definitions.values() if d.is_builtin and d.kind == "view"]
-        for wanted in (*views, *library.definitions.values()):
+        database.execute(";".join(view.create(temporary=False) for view in views))
+        done.update(views)
+        for wanted in library.definitions.values():
             try:
-                for each in [wanted] if wanted in views else library.behind(wanted.name)[1]:
+                for each in [] if wanted in done else library.behind(wanted.name)[1]:
                     if each not in done:
                         database.execute(each.create(temporary=False))
                         done.add(each)

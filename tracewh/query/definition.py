@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from tracewh.query import index
 from tracewh.query.parsing import Unparsable, Uses, outermost, split, tokens, uses_of, word
 from tracewh.query.tables import identifier, lazy_view
 from tracewh.storage.layout import Root
@@ -80,15 +81,29 @@ class Definition:
     def _statement(self) -> Statement:
         return self.own or next(filter(None, statements(self.text)))
 
+    @cached_property
+    def _parsed(self) -> index.Parsed:
+        """Of a built-in one."""
+        return index.look_up(self.name, self.text) or self.parse()
+
+    def parse(self) -> index.Parsed:
+        """Return a built-in one's entry in the index."""
+        kind, uses = self._statement.kind, self._find_uses()
+        head = f"\nCREATE OR REPLACE {kind.upper()} {self.name}"
+        rest = f"\n{self.text}".index(head) + len(head) - 1
+        names = sorted(uses.relations), sorted(uses.functions)
+        return index.Parsed(index.checksum(self.text), kind, rest, *names)
+
     @property
     def kind(self) -> str:
-        return self._statement.kind
+        return self.own.kind if self.own else self._parsed.kind
 
     @cached_property
     def forms(self) -> list[Form]:
         code = self._statement.rest
         # Overloads follow each other as `(parameters) AS body, (parameters) AS body`.
-        signs = outermost(code, ",", "(", ")", "as", "table") if self.kind == "macro" else []
+        is_macro = self._statement.kind == "macro"
+        signs = outermost(code, ",", "(", ")", "as", "table") if is_macro else []
         shape = [word(code[place]) for place in signs]
         head = shape[:4] if shape[3:4] == ["table"] else shape[:3]
         commas = [at for n, at in enumerate(signs) if shape[n : n + len(head) + 1] == [",", *head]]
@@ -102,14 +117,20 @@ class Definition:
             raise Unparsable(f"{self.name} is not followed by AS, or by names in brackets and AS")
         names = split(head[1:-1], outermost(head[1:-1], ",")) if brackets else []
         first = next((token for token in code[at + 1 :] if token.strip()), "")
-        if self.kind == "macro" and first.strip().lower() == "table":
+        if self._statement.kind == "macro" and first.strip().lower() == "table":
             return Form(names, True, body.strip()[len("table") :].strip())
-        return Form(names, self.kind == "view", body.strip())
+        return Form(names, self._statement.kind == "view", body.strip())
 
     @cached_property
     def uses(self) -> Uses:
+        if self.own:
+            return self._find_uses()
+        return Uses(set(self._parsed.relations), set(self._parsed.functions))
+
+    def _find_uses(self) -> Uses:
+        is_macro = self._statement.kind == "macro"
         queries = [form.body if form.is_table else f"SELECT {form.body}" for form in self.forms]
-        names = [name for form in self.forms for name in form.names if self.kind == "macro"]
+        names = [name for form in self.forms for name in form.names if is_macro]
         for name in names:
             queries += ["SELECT " + "".join(name[at + 1 :]) for at in outermost(name, ":=", "=>")]
         if self.own and self.kind == "view" and "order" in self.tags:
@@ -119,16 +140,21 @@ class Definition:
     def create(self, *, temporary: bool, one: str | None = None) -> str:
         """Return the statement, for tables that hold only `one` run or rank, if that is given."""
         name, create = identifier(self.name), f"CREATE OR REPLACE {'TEMP ' * temporary}"
-        forms = []
-        for names, is_table, body in self.forms:
-            if self.is_builtin and one in ("rank", self.scope):
+        if self.is_builtin:
+            rest = self.text[self._parsed.rest :].strip().removesuffix(";")
+            if one in ("rank", self.scope):
                 # NOT MATERIALIZED lets a filter reach the files through a CTE. Where no file
                 # could be pruned, computing it once is faster.
-                body = body.replace(" AS NOT MATERIALIZED ", " AS ")
+                rest = rest.replace(" AS NOT MATERIALIZED ", " AS ")
+            if self.kind == "macro":
+                return f"{create}MACRO {name}{rest}"
+            body = rest.removeprefix("AS")
+            body = f"FROM ({body}) WHERE false" if one == "rank" and "peers" in self.needs else body
+            return lazy_view(name, body, temporary=temporary)
+        forms = []
+        for names, is_table, body in self.forms:
             listed = f"({', '.join(map(''.join, names))})"
             if self.kind == "view":
-                if self.is_builtin and one == "rank" and "peers" in self.needs:
-                    body = f"FROM ({body}) WHERE false"
                 return lazy_view(name + listed * bool(names), body, temporary=temporary)
             forms.append(f"{listed} AS {'TABLE ' * is_table}{body}")
         return f"{create}MACRO {name}{', '.join(forms)}"

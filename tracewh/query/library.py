@@ -5,7 +5,7 @@ from copy import copy
 from functools import cache, lru_cache
 
 from tracewh.errors import TracewhError, suggestion
-from tracewh.query import texts
+from tracewh.query import index, texts
 from tracewh.query.definition import Definition, Entry
 from tracewh.query.own_sql import OwnSql, admit
 from tracewh.query.parsing import Uses, tokens, word
@@ -17,7 +17,7 @@ from tracewh.storage.store import store_of
 _OVER_OWN_EVENTS = Definition(
     "_device_events",
     texts.FOLDER / "gpu" / "_device_events.sql",
-    "CREATE VIEW _device_events AS SELECT own.*, symbol_id, hlo_category "
+    "CREATE OR REPLACE VIEW _device_events AS SELECT own.*, symbol_id, hlo_category "
     "FROM gpu_events AS own LEFT JOIN events USING (run, rank, event_id)",
 )
 
@@ -121,3 +121,11 @@ class Library:
             for name in ([*TABLES, *self.definitions] if names is None else names)
             if self.kind_of(name) and not name.startswith("_")
         ]
+
+
+def index_text() -> str:
+    return index.as_text({name: each.parse() for name, each in _builtin().items()})
+
+
+if __name__ == "__main__":
+    index.FILE.write_text(index_text())
