@@ -61,7 +61,11 @@ _SPAN = -1
 
 
 def is_kind(kinds: Ints, *names: str) -> np.ndarray:
-    return np.array([name in names for name in KINDS]).take(kinds)
+    found = np.zeros(len(kinds), np.bool_)
+    for name in names:
+        # On bytes, comparing is many times as fast as looking up.
+        found |= kinds == KIND[name]
+    return found
 
 
 def classify(ph: pa.Array, cat: pa.Array, name: pa.Array) -> Ints:

@@ -73,18 +73,12 @@ class Trace:
             self._pairs = pair_begin_end(self.batches("events", ["ph", "pid", "tid", "ts_ns"]))
         self._containers: Ints | None = None
         rows = [*self._row_names.values(), *(pid for batch in batches for pid in batch.pids)]
+        # An XSpace's planes have such names, which are ids there and row names in JSON.
+        self.is_from_xla = any("/device:" in row or "/host:" in row for row in rows)
         if any("/device:TPU" in row for row in rows):
             self._containers = containers.find_containers(
                 self.batches("events", containers.COLUMNS)
             )
-
-    @property
-    def is_from_xla(self) -> bool:
-        """Whether it has an XSpace's planes, whose names are ids there and row names in JSON."""
-        names = list(self._row_names.values())
-        for batch in self._batches:
-            names += batch.read("events", ["pid"])["pid"].dictionary.to_pylist()
-        return any("/device:" in name or "/host:" in name for name in names)
 
     def batches(self, table: str, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Yield `events`, `flows` or `frames`: at least those columns, or all that need no linking.
@@ -134,7 +128,8 @@ class Trace:
             kinds = kinds.copy()
             kinds[np.isin(event_ids, self._containers)] = KIND["gpu_annotation"]
         steps = _or_else(batch["step_num"], lookup(batch["name"], step_number))
-        marks = (steps != MISSING) & is_kind(kinds, "op", "annotation")
+        marks = steps != MISSING
+        marks[marks] = is_kind(kinds[marks], "op", "annotation")
         columns = {"kind": from_ints(kinds), "marks_step": from_ints(steps, marks)}
         if "device" in batch.schema.names:
             # Host events can carry these args too, and device events can lack them.

@@ -45,8 +45,9 @@ class Links:
             self._launches.add(batch, kinds)
             number = to_ints(batch["marks_step"])
             is_mark = is_timed & (number != MISSING)
-            marks.append(np.stack([column[is_mark] for column in (ids, number, start, end)]))
-            names = batch["name"].take(from_ints(np.flatnonzero(is_mark))).to_pylist()
+            rows = np.flatnonzero(is_mark)
+            marks.append(np.stack([column.take(rows) for column in (ids, number, start, end)]))
+            names = batch["name"].take(from_ints(rows)).to_pylist()
             has_profiler_steps |= any(step_number(name) != MISSING for name in names)
             is_work = is_kind(kinds, *HOST_WORK, *DEVICE_WORK)
             if (counts := is_work & is_timed).any():
