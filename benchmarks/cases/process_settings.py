@@ -17,6 +17,7 @@ SETTINGS = {
     "collect_seldom": ("show", "CPU time"),
     "skip_last_collection": ("show", "CPU time"),
     "use_one_blas_thread": ("ingest", "CPU time"),
+    "keep_freed_memory": ("ingest", "CPU time"),
     "use_one_allocator": ("ingest", "peak memory"),
 }
 _FIGURES = {"CPU time": "cpu_s", "peak memory": "peak_bytes"}

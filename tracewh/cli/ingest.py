@@ -8,6 +8,7 @@ import click
 
 from tracewh.cli.options import RayCommand, ingest_options, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, warn
+from tracewh.cli.process import keep_freed_memory
 from tracewh.output.text import printable
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def load(
     from tracewh.output.terminal.outcomes import remarks
     from tracewh.output.terminal.progress import progress_bar
 
+    keep_freed_memory()
     with progress_bar("Ingesting") as progress:
         outcomes = ingest_files(list(paths), warehouse, progress=progress, **options)
     for remark in remarks(outcomes, max_remarks):

@@ -5,6 +5,9 @@ import gc
 import os
 import sys
 
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
 
 class _Without:
     """pyarrow imports pandas and NumPy wherever it finds them, which takes longer than a query."""
@@ -50,3 +53,13 @@ def do_without_pandas() -> None:
 
 def do_without_numpy() -> None:
     sys.meta_path.insert(0, _Without("numpy"))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing back each chunk's buffers, only to fault them in for the next."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+            mallopt(_M_TRIM_THRESHOLD, 96 << 20)
