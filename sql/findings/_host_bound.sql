@@ -1,11 +1,14 @@
--- The device is idle until the host launches more, and not because of the loader.
+-- The device is idle until the host launches more, for no cause with a name of its own.
 CREATE OR REPLACE VIEW _host_bound AS
 WITH starved AS (
     SELECT
-        run, rank, count(*) FILTER (launch_ts_ns > gap_start_ns AND gap_ns > 0) AS waits,
-        count(*) AS launches, sum(gap_ns) FILTER (launch_ts_ns > gap_start_ns) AS idle_ns
-    FROM _rank_gaps
-    GROUP BY run, rank
+        run, rank, any_value(samples) AS samples,
+        sum(gaps) FILTER (cause = 'launch_delay')::BIGINT AS waits,
+        coalesce(sum(dur_ns) FILTER (cause IN ('host_work', 'host_sync', 'launch_delay')), 0) AS idle_ns
+    FROM _step_idle
+    GROUP BY run, rank, device
+    -- Devices that take turns are each idle while the host waits for the other.
+    QUALIFY row_number() OVER (PARTITION BY run, rank ORDER BY idle_ns, device) = 1
 ),
 busiest AS (
     SELECT run, rank, arg_max(name, self_ns) AS op, max(self_ns) AS op_ns
@@ -27,9 +30,10 @@ top_level AS (
     GROUP BY run, rank
 )
 SELECT
-    run, rank, 'host_bound' AS finding, idle_ns - coalesce(stalled_ns, 0) AS total_ns,
-    format('The device ran dry before {:,} of {:,} launches. The host spends most in {} ({}).',
-        waits, launches, _brief(op), _duration(op_ns)) AS evidence,
+    run, rank, 'host_bound' AS finding, (idle_ns / samples)::BIGINT AS cost_ns,
+    format('The device ran dry before {:,} launch(es){}. The host spends most in {} ({} in all).',
+        ceil(coalesce(waits, 1) / samples)::BIGINT, if(samples > 1, ' per step', ''), _brief(op),
+        _duration(op_ns)) AS evidence,
     'Give the device more for each call: a larger batch, torch.compile or jax.jit, or CUDA graphs '
     || '(mode="reduce-overhead"). Profiling with stacks or shapes slows the host, so check '
     || 'without them too.' AS advice,
@@ -37,5 +41,4 @@ SELECT
     pattern, 0.5 AS factor
 FROM starved
 JOIN busiest USING (run, rank)
-JOIN top_level USING (run, rank)
-LEFT JOIN _loader_stalls USING (run, rank);
+JOIN top_level USING (run, rank);

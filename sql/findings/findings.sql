@@ -15,14 +15,14 @@
 -- @scope: run
 -- @order: cost_ns DESC, run, rank, finding
 CREATE OR REPLACE VIEW findings AS
-WITH rules AS (FROM _rank_findings UNION ALL BY NAME FROM _straggler),
+WITH rules AS (FROM _rank_findings UNION ALL BY NAME SELECT *, cost_ns AS delay_ns FROM _straggler),
 priced AS (
     SELECT
         * EXCLUDE (cost_ns),
         -- Waiting for a straggler shows as communication on the other ranks. Count it once.
         coalesce(cost_ns, total_ns / periods, launched_ns / step_count) - if(
             finding = 'exposed_communication',
-            coalesce(max(cost_ns) OVER others - coalesce(max(cost_ns) OVER own, 0), 0), 0
+            coalesce(max(delay_ns) OVER others - coalesce(max(delay_ns) OVER own, 0), 0), 0
         ) AS step_cost_ns
     FROM rules
     JOIN _pace USING (run, rank)

@@ -14,27 +14,28 @@ holes AS (
 ),
 -- Where several hold at once, the lowest `place` counts.
 claims AS (
-    SELECT run, rank, event_id, ts_ns, ts_ns + dur_ns AS end_ns, 'profiler' AS cause, 1 AS place
+    SELECT run, rank, event_id, name, ts_ns, ts_ns + dur_ns AS end_ns, 'profiler' AS cause, 1 AS place
     FROM events
     WHERE kind = 'other' AND cat = 'overhead' AND NOT regexp_matches(name, 'Command Buffer Full|Loading$')
     UNION ALL
-    SELECT run, rank, event_id, ts_ns, end_ns, 'warm_up', 2 FROM _warm_ups
+    SELECT run, rank, event_id, name, ts_ns, end_ns, 'warm_up', 2 FROM _warm_ups
     UNION ALL
-    SELECT run, rank, event_id, ts_ns, ts_ns + dur_ns, 'garbage_collection', 3 FROM frames
+    SELECT run, rank, event_id, name, ts_ns, ts_ns + dur_ns, 'garbage_collection', 3 FROM frames
     WHERE name = 'Python GC'
     UNION ALL
     SELECT
-        run, rank, event_id, ts_ns, ts_ns + dur_ns,
+        run, rank, event_id, name, ts_ns, ts_ns + dur_ns,
         if(_is_loader(name), 'data_loading', 'garbage_collection'), if(_is_loader(name), 4, 3)
     FROM events WHERE name = 'Python GC' OR _is_loader(name) AND tree_index IS NOT NULL
     UNION ALL
     -- Python's own work between ops is not recorded either, but is seldom this long.
-    SELECT run, rank, NULL, since_ns, ts_ns, 'unknown', 5 FROM holes WHERE ts_ns - since_ns > 100_000_000
+    SELECT run, rank, NULL, NULL, since_ns, ts_ns, 'unknown', 5 FROM holes
+    WHERE ts_ns - since_ns > 100_000_000
 ),
 edges AS (
     SELECT
         run, rank, place, unnest([ts_ns, end_ns]) AS at_ns,
-        {end_ns: end_ns, cause: cause, event_id: event_id} AS claim
+        {end_ns: end_ns, cause: cause, event_id: event_id, name: name} AS claim
     FROM claims
     WHERE end_ns > ts_ns
 ),
@@ -47,6 +48,6 @@ stalls AS (
     FROM edges
     WINDOW so_far AS (PARTITION BY run, rank ORDER BY at_ns)
 )
-SELECT run, rank, at_ns, {cause: first.cause, event_id: first.event_id} AS stall
+SELECT run, rank, at_ns, {cause: first.cause, event_id: first.event_id, name: first.name} AS stall
 FROM stalls
 QUALIFY stall IS DISTINCT FROM lag(stall) OVER (PARTITION BY run, rank ORDER BY at_ns);

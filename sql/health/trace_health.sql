@@ -3,10 +3,13 @@
 --
 -- problem   VARCHAR  `truncated`, `repaired`, `damaged`, `lost_timestamps`, `no_launch`,
 --                    `kernel_before_launch`, `stream_overlap`, `no_device_events`, `no_steps`,
---                    `repeated_steps`, `no_shapes` or `missing_ranks`.
+--                    `repeated_steps`, `no_shapes`, `missing_ranks`, `dropped_device_events`,
+--                    `overlong_kernels`, `merged_processes`, `profiler_overhead`, `earlier_work` or
+--                    `warm_up`.
 -- severity  VARCHAR  `error` if figures may be wrong, `warning` if they are incomplete, else `info`.
 -- events    BIGINT   How many events, or ranks, it concerns; NULL if that is unknown.
 -- message   VARCHAR  What it affects, and what mends it.
+-- dur_ns    BIGINT   How much time it touches; NULL if it is no matter of time.
 --
 -- @scope: run
 -- @order: list_position(['error', 'warning', 'info'], severity), problem
@@ -17,7 +20,7 @@ SELECT
     run, min(rank), 'missing_ranks', 'warning', max(world_size) - count(*), format(
         'The run holds {:,} of {:,} ranks, so waits for others are lower bounds and a '
         || 'straggler may be unseen. Run the profiler on every rank, and ingest the files '
-        || 'together.', count(*), max(world_size))
+        || 'together.', count(*), max(world_size)), NULL
 FROM ranks
 GROUP BY run
 HAVING max(world_size) > count(*);

@@ -5,13 +5,18 @@
 CREATE OR REPLACE MACRO blocking_call(name) AS
 CASE
     WHEN contains(lower(name), 'launch') THEN 'launch'
-    -- The spellings of CUDA's runtime and driver, HIP, MTIA and Ascend.
+    -- The spellings of CUDA's runtime and driver, HIP, MTIA, Ascend, and Intel's Level Zero.
     WHEN contains(lower(name), 'synchronize') THEN CASE
         WHEN regexp_matches(name, '(?:Device|Ctx|Thread)Synchronize|SynchronizeDevice') THEN 'device'
-        WHEN regexp_matches(name, 'StreamSynchronize|[sS]ynchronizeStream') THEN 'stream'
-        WHEN regexp_matches(name, 'EventSynchronize|[sS]ynchronizeEvent') THEN 'event'
+        WHEN regexp_matches(name, '(?:Stream|Command\w+)Synchronize|[sS]ynchronizeStream') THEN 'stream'
+        WHEN regexp_matches(name, '(?:Event|EventHost|FenceHost)Synchronize|[sS]ynchronizeEvent') THEN 'event'
         ELSE 'sync'
     END
+    -- Intel's Unified Runtime, and OpenCL.
+    WHEN name IN ('urEventWait', 'piEventsWait', 'clWaitForEvents') THEN 'event'
+    WHEN name IN ('urQueueFinish', 'piQueueFinish', 'clFinish') THEN 'stream'
+    WHEN regexp_matches(name, 'EnqueueEventsWait|AppendWaitOnEvents') THEN 'stream_wait'
+    WHEN regexp_matches(name, 'EnqueueUSMMemcpy|AppendMemoryCopy') THEN 'async_copy'
     WHEN contains(lower(name), 'memcpy') THEN if(contains(name, 'Async'), 'async_copy', 'copy')
     WHEN contains(name, 'StreamWaitEvent') THEN 'stream_wait'
     WHEN regexp_matches(lower(name), 'wait|query') THEN 'polls'

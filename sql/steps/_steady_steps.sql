@@ -1,4 +1,5 @@
--- The steps that show the job's pace: all but those of warm-up, and an empty last one.
+-- The steps that show the job's pace: all but those of warm-up, an empty last one, and any
+-- whose device events were dropped.
 --
 -- @keep: the typical steps of ranks and of the run build on it
 CREATE OR REPLACE VIEW _steady_steps AS
@@ -17,8 +18,12 @@ warming AS (
     GROUP BY ALL
 ),
 sizes AS (
-    SELECT run, rank, step, count(*) AS calls FROM events
-    WHERE step IS NOT NULL AND kind IN ('op', 'kernel') AND marks_step IS NULL
+    SELECT
+        run, rank, step, count(*) FILTER (kind <> 'runtime') AS calls,
+        0.9 * count(*) FILTER (kind = 'runtime' AND descendants = 0 AND contains(name, 'Launch'))
+            > 2 + count(*) FILTER (kind = 'kernel') AS lacks_work
+    FROM events
+    WHERE step IS NOT NULL AND kind IN ('op', 'kernel', 'runtime') AND marks_step IS NULL
     GROUP BY ALL
 ),
 whole AS (
@@ -28,9 +33,13 @@ whole AS (
     -- Stopping the profiler just after `step()` leaves a last step with next to nothing in it.
     QUALIFY source <> 'profiler' OR batch_type IS NOT NULL OR lead(step) OVER in_time IS NOT NULL
         OR 10 * coalesce(calls, 0) >= coalesce(min(coalesce(calls, 0)) OVER in_time, 0)
+),
+complete AS (
+    FROM whole
+    QUALIFY lacks_work IS NOT true OR bool_and(lacks_work IS true) OVER (PARTITION BY run, rank, batch_type)
 )
-SELECT * EXCLUDE (calls, warm_up_ns)
-FROM whole
+SELECT * EXCLUDE (calls, lacks_work, warm_up_ns)
+FROM complete
 LEFT JOIN warming USING (run, rank, event_id)
 -- What slows no step is no warm-up, so one step always remains.
 QUALIFY 10 * coalesce(warm_up_ns, 0) <= period_ns

@@ -1,13 +1,25 @@
 -- When each step is done on the host and the device, and when all before it were.
 CREATE OR REPLACE VIEW _step_finishes AS
-WITH device_ends AS (
-    SELECT work.run, work.rank, mark.event_id, max(work.ts_ns + work.dur_ns) AS device_end_ns
-    FROM (SELECT run, rank, step, ts_ns, dur_ns FROM events WHERE _is_device_work(kind)) AS work
+WITH work AS (
+    SELECT
+        work.run, work.rank, mark.event_id, device, stream, work.ts_ns, work.ts_ns + work.dur_ns AS end_ns,
+        max(work.ts_ns) OVER (PARTITION BY work.run, work.rank, mark.event_id, device, stream) AS last_ns
+    FROM (SELECT run, rank, step, device, stream, ts_ns, dur_ns FROM events WHERE _is_device_work(kind)) AS work
     -- By time as well, since a step's number can come twice.
     ASOF JOIN _step_marks AS mark
         ON mark.run = work.run AND mark.rank = work.rank AND mark.step = work.step
         AND work.ts_ns >= mark.ts_ns
-    GROUP BY work.run, work.rank, mark.event_id
+),
+stream_ends AS (
+    -- An event that is said to end long after its stream's last has a wrong duration.
+    SELECT run, rank, event_id, max(end_ns) AS any_ns, max(if(ts_ns = last_ns, end_ns, NULL)) AS last_ns
+    FROM work
+    GROUP BY run, rank, event_id, device, stream
+),
+device_ends AS (
+    SELECT run, rank, event_id, max(if(any_ns > last_ns + 5000000, last_ns, any_ns)) AS device_end_ns
+    FROM stream_ends
+    GROUP BY run, rank, event_id
 )
 SELECT
     run, rank, event_id, step, ts_ns, dur_ns, until_ns, source, name,

@@ -5,20 +5,42 @@ WITH calls AS (
     WHERE dur_ns > 100_000 AND kind IN ('op', 'annotation', 'runtime', 'other')
     UNION ALL
     SELECT run, rank, event_id, 'frame', name, ts_ns, dur_ns, NULL FROM frames WHERE dur_ns > 1_000_000
+),
+first_launches AS (
+    SELECT DISTINCT run, rank, arg_min(launch_id, ts_ns) AS event_id, true AS is_first FROM events
+    WHERE kind = 'kernel'
+    GROUP BY run, rank, name
+),
+suspects AS (
+    SELECT
+        run, rank, event_id, name, ts_ns, ts_ns + dur_ns AS end_ns,
+        CASE WHEN kind = 'frame' THEN regexp_matches(name,
+            'backend_compile|_dynamo/convert_frame\.py.*: _compile$|compile_fx\.py.*: compile_fx_inner$'
+            || '|triton/(?:compiler/compiler\.py.*: compile|runtime/autotuner\.py.*: _bench)$')
+        ELSE regexp_matches(name,
+            '\(dynamo_timed\)$|^_compile\.compile_inner|^(?:entire_frame|backend|inductor)_compile|^compile_fx'
+            || '|^(?:CachingAutotuner|Autotuner)\.|^Xla(?:Compile|Pass|Autotun)|(?:Client|Compiler)(?:::|_)Compile'
+            || '|^(?:cu|cuda|hip)(?:(?:Module|Library)Load|GraphInstantiate|CtxCreate|DevicePrimaryCtxRetain|Init$)'
+            || '|^ncclCommInit|^(?:cublas|cudnn)\w*Create(?:_v2)?$|^zeModuleCreate$|^urProgram(?:Build|Link)'
+            || '|^Lazy Function Loading$|^Runtime Triggered Module Loading$')
+        END AS is_named,
+        -- The context, a handle, a communicator or a module is made inside the call that first needs it.
+        CASE
+            WHEN kind <> 'runtime' THEN self_ns > 50_000_000
+                AND regexp_matches(name, '^aten::_?(?:cudnn|miopen)_|^nccl:|^record_param_comms$')
+            WHEN blocking_call(name) = 'launch'
+                THEN dur_ns > if(is_first AND NOT contains(name, 'Graph'), 1_000_000, 50_000_000)
+            ELSE dur_ns > 50_000_000 AND coalesce(blocking_call(name) = 'free', true)
+        END AS is_slow
+    FROM calls LEFT JOIN first_launches USING (run, rank, event_id)
+    WHERE ts_ns IS NOT NULL AND (is_named OR is_slow)
 )
-SELECT run, rank, event_id, name, ts_ns, ts_ns + dur_ns AS end_ns
-FROM calls
-WHERE ts_ns IS NOT NULL AND CASE
-    WHEN kind = 'frame' THEN regexp_matches(name,
-        'backend_compile|_dynamo/convert_frame\.py.*: _compile$|compile_fx\.py.*: compile_fx_inner$'
-        || '|triton/(?:compiler/compiler\.py.*: compile|runtime/autotuner\.py.*: _bench)$')
-    WHEN regexp_matches(name,
-        '\(dynamo_timed\)$|^_compile\.compile_inner|^(?:entire_frame|backend|inductor)_compile|^compile_fx'
-        || '|^(?:CachingAutotuner|Autotuner)\.|^Xla(?:Compile|Pass|Autotun)|(?:Client|Compiler)(?:::|_)Compile'
-        || '|^(?:cu|cuda|hip)(?:(?:Module|Library)Load|GraphInstantiate|CtxCreate|DevicePrimaryCtxRetain|Init$)'
-        || '|^ncclCommInit|^(?:cublas|cudnn)\w*Create(?:_v2)?$'
-        || '|^Lazy Function Loading$|^Runtime Triggered Module Loading$') THEN true
-    -- The context, a handle or a communicator is made inside whichever call first needs it.
-    WHEN kind = 'runtime' THEN dur_ns > 50_000_000 AND coalesce(blocking_call(name) IN ('free', 'launch'), true)
-    ELSE self_ns > 50_000_000 AND regexp_matches(name, '^aten::_?(?:cudnn|miopen)_|^nccl:|^record_param_comms$')
-END;
+SELECT call.run, call.rank, call.event_id, call.name, call.ts_ns, call.end_ns
+FROM suspects AS call
+-- A slow call may instead be waiting for the device, which is then at work shortly before it returns.
+LEFT JOIN (
+    SELECT run, rank, ts_ns AS began_ns, ts_ns + dur_ns AS done_ns FROM events WHERE _is_device_work(kind)
+) AS work
+    ON work.run = call.run AND work.rank = call.rank AND NOT is_named
+    AND began_ns < end_ns - (end_ns - ts_ns) // 20 AND done_ns > end_ns - (end_ns - ts_ns) // 10
+WHERE done_ns IS NULL;

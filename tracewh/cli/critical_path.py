@@ -137,12 +137,14 @@ def critical_path(
         path.overlay(overlay, only_critical=not whole_trace, all_edges=all_edges)
     if save is not None:
         path.save(save)
-    for warning in recorded.warnings:
+    is_table = query is not None or show is not None or layout["format"] != "table"
+    # The summary leads with the doubt itself.
+    for warning in (each for each in recorded.warnings if is_table or each != recorded.doubt):
         warn(f"warning: {warning}")
 
     if query is not None:
         print_table(wh.sql(query, tables={"segments": path.segments()}), **layout)
-    elif show is not None or layout["format"] != "table":
+    elif is_table:
         print_table(getattr(path, show or "summary")(), **layout)
     else:
         window = window_name(annotation, instance, step)

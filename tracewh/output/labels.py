@@ -43,6 +43,11 @@ STEP_SOURCES = {
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 
 
+def unnamed(bound: str) -> str:
+    """Return what a stretch of the path with no event is."""
+    return "(between host events)" if bound == "cpu_bound" else "(earlier work, not recorded)"
+
+
 def short_labels(names: Sequence[str]) -> list[str]:
     """Shorten names, keeping a word of the arguments where different kernels would look alike.
 

@@ -6,4 +6,5 @@ FROM trace_health WHERE run = $run
 GROUP BY problem
 ORDER BY
     list_position(['error', 'warning', 'info'], min(severity)),
-    problem NOT IN ('truncated', 'damaged'), problem = 'no_shapes', problem
+    problem NOT IN ('truncated', 'damaged'), max(dur_ns) DESC NULLS LAST,
+    problem = 'no_shapes', problem

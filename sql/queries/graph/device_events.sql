@@ -5,7 +5,10 @@ calls AS (
     WHERE event_id IN (SELECT launch_id FROM work)
 )
 SELECT
-    event_id, name, device, stream, ts_ns, dur_ns, step, launch_id, launch_ns,
+    event_id, name, device, stream, ts_ns, coalesce(true_end_ns - ts_ns, dur_ns) AS dur_ns, step,
+    launch_id, launch_ns, (true_end_ns IS NOT NULL)::TINYINT AS is_cut,
     (class = 'communication')::TINYINT AS communicates, (kind = 'memcpy')::TINYINT AS is_copy
-FROM work LEFT JOIN calls USING (launch_id)
-ORDER BY device, stream, ts_ns, dur_ns, event_id
+FROM work
+LEFT JOIN calls USING (launch_id)
+LEFT JOIN (SELECT event_id, true_end_ns FROM _outlasting('work')) USING (event_id)
+ORDER BY device, stream, ts_ns, work.dur_ns, event_id

@@ -18,6 +18,7 @@ MAX_REPLAYED_ENTRIES = 400_000
 MAX_PATH_ENTRIES = 250_000
 # With no steps, the path of the rank in detail is that of its whole trace.
 MAX_DETAIL_ENTRIES = 3_000_000
+_UNSURE_BUSY_TIME = ("dropped_device_events", "overlong_kernels", "earlier_work")
 
 
 class Diagnosis:
@@ -52,7 +53,8 @@ class Diagnosis:
             return None
         entries = run.facts["entries"] / (run.facts["steps"] or 1)
         is_quick = len(run.ranks) <= MAX_REPLAYED_RANKS and entries <= MAX_REPLAYED_ENTRIES
-        return self._path(run.only_rank, step.step if step else None) if is_quick else None
+        path = self._path(run.only_rank, step.step if step else None) if is_quick else None
+        return None if path and path.doubt else path
 
     @cached_property
     def typical_window(self) -> tuple[int, int | None]:
@@ -87,6 +89,11 @@ class Diagnosis:
     @cached_property
     def problems(self) -> list[Row]:
         return self._ask("problems", run=self.run.name)
+
+    @property
+    def knows_busy_time(self) -> bool:
+        """Whether the device's records are whole, so that shares of the whole trace mean anything."""
+        return not any(row["problem"] in _UNSURE_BUSY_TIME for row in self.problems)
 
     @cached_property
     def devices(self) -> list[Row]:

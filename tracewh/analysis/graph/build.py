@@ -1,17 +1,19 @@
 """Build the graph of one rank's window, and join graphs into one with a sink."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from tracewh.analysis.graph import selection
+from tracewh.analysis.graph import doubts, selection
 from tracewh.analysis.graph.device import Device
 from tracewh.analysis.graph.host import Host
-from tracewh.analysis.graph.model import Bound, Edge, EdgeList, Edges, Events, Graph, Nodes
-from tracewh.analysis.graph.waits import Waits
+from tracewh.analysis.graph.model import Bound, Edge, EdgeList, Edges, Events, Graph, Nodes, Shares
+from tracewh.analysis.graph.waits import add_waits
+from tracewh.analysis.graph.waits.scene import Scene
 from tracewh.analysis.graph.window import Window
 from tracewh.errors import TracewhError
-from tracewh.formats.arrays import MISSING, Ints, lookup
+from tracewh.formats.arrays import Ints, lookup
 from tracewh.loading.nesting import NONE
 from tracewh.query.session import Query
 
@@ -25,8 +27,10 @@ class RankGraph(NamedTuple):
     events: Events
     nodes: Nodes
     edges: Edges
+    shares: Shares
     last_nodes: Ints
     warnings: list[str]
+    lost_launches: int
 
 
 def rank_graph(
@@ -39,7 +43,9 @@ def rank_graph(
     """`span` holds the window, and other ranks' windows too. New names are added to `names`."""
     work = selection.device_events(query, span)
     essential = np.concatenate([work["launch_id"], window.matches]) if window else work["launch_id"]
-    host = Host(selection.host_events(query, span), essential)
+    blocking = selection.blocking_calls(query) if len(work) else {}
+    polls = {name for name, cause in blocking.items() if cause == "polls"}
+    host = Host(selection.host_events(query, span), essential, polls)
     device = Device(work, first_node=len(host.time))
     times = np.concatenate([host.time, device.time])
     if not len(times):
@@ -47,14 +53,8 @@ def rank_graph(
     start_ns = window.start_ns if window else int(times.min())
     end_ns = window.end_ns if window else int(np.append(times, host.recorded_end_ns).max())
 
-    edges = EdgeList()
-    host.add_edges(edges)
-    device.add_edges(edges)
-    since_ns = int(device.launch_ns[device.launch_ns != MISSING].min(initial=times.min()))
-    waits = Waits(host, device, edges, selection.blocking_calls(query) if len(work) else {})
-    if len(work):
-        records = selection.sync_records(query, since_ns, int(times.max()))
-        waits.add(records, span[0] if span else start_ns)
+    scene = Scene(query, host, device, blocking, span[0] if span else start_ns)
+    add_waits(scene)
 
     def number(name: str | None) -> int:
         return names.setdefault(name, len(names))
@@ -75,18 +75,26 @@ def rank_graph(
         inside=np.concatenate([host.inside, own]),
         bound=np.concatenate([host.bound, device.bound]),
     )
-    anomalies = {
-        "device event(s) start before their launch": waits.early_starts,
-        "wait(s) end before the work that they wait for": waits.early_syncs,
-        "host event(s) outlast their parent": np.count_nonzero(host.end_ns < host.recorded_end_ns),
-    }
+    anomalies = scene.anomalies | Counter(
+        {
+            "host event(s) outlast their parent": int((host.end_ns < host.recorded_end_ns).sum()),
+            "device event(s) are far too long, and were cut short": int(
+                (work["is_cut"] == 1).sum()
+            ),
+        }
+    )
     warnings = [
         f"On rank {rank}, {found:,} {what}; the path is approximate there."
         for what, found in anomalies.items()
         if found
     ]
     last_nodes = _last_nodes(host, device, window)
-    return RankGraph(rank, start_ns, end_ns, events, nodes, edges.joined(), last_nodes, warnings)
+    if window and (work["is_cut"] == 1).any():
+        end_ns = int(times[last_nodes].max(initial=window.host_end_ns))
+    node, event = np.concatenate(scene.shares, axis=1)
+    parts = events, nodes, scene.edges.joined(), Shares(node, len(host.rows) + event)
+    lost = doubts.lost_launches(scene, end_ns if window is None else window.host_end_ns)
+    return RankGraph(rank, start_ns, end_ns, *parts, last_nodes, warnings, lost)
 
 
 def _last_nodes(host: Host, device: Device, window: Window | None) -> Ints:
@@ -119,7 +127,7 @@ def join(
     start_ns = min(graph.start_ns - offsets_ns[graph.rank] for graph in graphs)
     end_ns = max(graph.end_ns - offsets_ns[graph.rank] for graph in graphs)
     sink = sum(len(graph.nodes.time) for graph in graphs)
-    events, nodes, edges = [], [], EdgeList()
+    events, nodes, shares, edges = [], [], [], EdgeList()
     first_event = first_node = 0
     for graph in graphs:
         own = graph.events
@@ -129,6 +137,7 @@ def join(
         inside = np.where(inside == NONE, NONE, inside + first_event)
         nodes.append(Nodes(time, event + first_event, inside, bound))
         edges.extend(graph.edges, first_node)
+        shares.append(Shares(graph.shares.node + first_node, graph.shares.event + first_event))
         last = graph.last_nodes + first_node
         edges.add(last, np.full(len(last), sink), Edge.window_end)
         first_event, first_node = first_event + len(own.start), first_node + len(time)
@@ -139,4 +148,5 @@ def join(
         Events(*map(np.concatenate, zip(*events, strict=True))),
         Nodes(*map(np.concatenate, zip(*nodes, strict=True))),
         edges.joined(),
+        Shares(*map(np.concatenate, zip(*shares, strict=True))),
     )

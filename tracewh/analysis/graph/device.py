@@ -64,11 +64,16 @@ class Device:
         return np.where(found < stream.stop, found, NONE)
 
     def last_to_end(
-        self, since_ns: Ints, until_ns: Ints, launched_by_ns: Ints, beside: Ints | None = None
+        self,
+        since_ns: Ints,
+        until_ns: Ints,
+        launched_by_ns: Ints,
+        beside: Ints | None = None,
+        on_any_device: bool = False,
     ) -> Ints:
         """Return, of the events launched in time, the last to end in each interval, or NONE.
 
-        With `beside`, only events on another stream of the same device as that event count.
+        With `beside`, only events on another stream than that event's count, on its device or any.
         """
         found = np.full(len(since_ns), NONE)
         place = np.searchsorted(self.end_ns, until_ns, "right", sorter=self._by_end) - 1
@@ -79,7 +84,7 @@ class Device:
             fits = in_interval & (self.launch_ns.take(event) <= launched_by_ns.take(active))
             if beside is not None:
                 other = beside.take(active)
-                fits &= self.device.take(event) == self.device.take(other)
+                fits &= on_any_device | (self.device.take(event) == self.device.take(other))
                 fits &= self.stream.take(event) != self.stream.take(other)
             found[active[fits]] = event[fits]
             active = active[in_interval & ~fits & (place.take(active) > 0)]

@@ -1,35 +1,45 @@
 """The host's side of the graph: a chain of nodes a thread, and the edges between threads."""
 
 import re
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from tracewh.analysis.graph.model import Bound, Edge, EdgeList
-from tracewh.analysis.graph.selection import Rows
-from tracewh.formats.arrays import Ints, from_ints, lookup
+from tracewh.analysis.graph.selection import Rows, places
+from tracewh.formats.arrays import Ints, Mask, from_ints, lookup
 from tracewh.loading.nesting import NONE, Forest
 
 _AUTOGRAD = re.compile(r"^autograd::engine::|Backward\d*$|::AccumulateGrad$")
 _GLOO_WAKE_UP_NS = 1_000_000
+# Fewer calls in a row are an allocator's, which asks about each of its events once.
+_FEWEST_POLLS = 16
 
 
 class Host:
     """Events are in depth-first order, thread by thread. Nodes count from 0."""
 
-    def __init__(self, table: pa.Table, essential_ids: Ints) -> None:
-        """Threads of runtime calls alone are pollers, and left out, unless one is essential."""
+    def __init__(self, table: pa.Table, essential_ids: Ints, polls: Collection[str]) -> None:
+        """Threads of runtime calls alone are pollers, and left out, unless one is essential.
+
+        A loop that polls the device becomes one event, its first call, that lasts until its last.
+        """
         given = Rows(table)
         threads = _number(given.text("pid")) << 32 | _number(given.text("tid"))
         matters = (given["is_call"] == 0) | np.isin(given["event_id"], essential_ids)
         start, dur = given["ts_ns"], given["dur_ns"]
         order = np.lexsort((given["event_id"], -dur, start, threads))
         order = order[np.isin(threads.take(order), threads[matters])]
+        is_poll = given.named(polls.__contains__) & (given["is_call"] == 1)
+        firsts, lasts = _polling_loops(is_poll[order], threads[order], given["parent_id"][order])
+        order, last = order[firsts], order[lasts]
+        self.is_polling = order != last
         self.rows = Rows(table.take(from_ints(order)))
         self.thread = np.cumsum(np.diff(threads.take(order), prepend=-1) != 0) - 1
         self.start_ns = self.rows["ts_ns"]
-        self.recorded_end_ns = self.start_ns + self.rows["dur_ns"]
+        self.recorded_end_ns = start[last] + dur[last]
         self.end_ns = self.recorded_end_ns.copy()
         self.start, self.end, self.parent = np.empty((3, len(order)), np.int64)
         self._firsts = [*np.flatnonzero(np.diff(self.thread, prepend=-1)).tolist(), len(order)]
@@ -61,6 +71,13 @@ class Host:
 
     def nodes_of(self, thread: int) -> tuple[int, int]:
         return 2 * self._firsts[thread], 2 * self._firsts[thread + 1]
+
+    def first_nodes(self) -> Ints:
+        return 2 * np.array(self._firsts[:-1], np.int64)
+
+    def thread_named(self, keys: Ints) -> Ints:
+        """Return the thread for each `thread_key`, or NONE."""
+        return places(self.rows["thread_key"][self._firsts[:-1]], keys)
 
     def last_nodes(self) -> Ints:
         return 2 * np.array(self._firsts[1:], np.int64) - 1
@@ -117,6 +134,15 @@ class Host:
             2 * filled >= gap_end - gap_start
         )
         edges.add(self.end[spans[waited]], following[waited], Edge.host_collective, inferred=True)
+
+
+def _polling_loops(is_poll: Mask, threads: Ints, parents: Ints) -> tuple[Ints, Ints]:
+    """Return the first and last place of each loop of polls, and of each other event."""
+    goes_on = is_poll[1:] & is_poll[:-1] & (np.diff(threads) == 0) & (parents[1:] == parents[:-1])
+    run = np.cumsum(np.append(True, ~goes_on))[: len(is_poll)]
+    is_first = np.append(True, ~goes_on)[: len(run)] | (np.bincount(run)[run] < _FEWEST_POLLS)
+    firsts = np.flatnonzero(is_first)
+    return firsts, np.append(firsts[1:], len(run))[: len(firsts)] - 1
 
 
 def covered(count: int, starts: Ints, ends: Ints) -> np.ndarray:

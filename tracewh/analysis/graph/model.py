@@ -44,7 +44,7 @@ class Edge(IntEnum):
 
 class Events(NamedTuple):
     rank: Ints
-    event_id: Ints
+    event_id: Ints  # NONE for the earlier work that a trace lacks.
     name: Ints  # An index into the graph's names.
     is_device: Mask
     start: Ints  # Nodes. A host event's nested nodes lie between the two.
@@ -66,6 +66,18 @@ class Edges(NamedTuple):
     kind: Ints
     is_inferred: Mask
 
+    @property
+    def waiters(self) -> Ints:
+        """The nodes that wait for more than the one before them."""
+        return np.asarray(self.target[self.kind > Edge.stream])
+
+
+class Shares(NamedTuple):
+    """Nodes outside a device event whose service is its work, and so scales with it."""
+
+    node: Ints
+    event: Ints
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -74,6 +86,7 @@ class Graph:
     events: Events
     nodes: Nodes
     edges: Edges
+    shares: Shares
 
     @property
     def sink(self) -> int:
@@ -91,6 +104,8 @@ class Origin(NamedTuple):
     offsets_ns: list[int]
     warnings: list[str]
     is_replayed: bool = False
+    # Why the path cannot be trusted, if so.
+    doubt: str | None = None
 
 
 class EdgeList:

@@ -31,6 +31,8 @@ class SolvedPath:
         self.edges = len(self._graph.edges.source)
         self.inferred_edges = int(self._graph.edges.is_inferred.sum())
         self.warnings = list(solution.origin.warnings)
+        self.doubt = solution.origin.doubt
+        self.warnings += [self.doubt] if self.doubt else []
         nodes, event, _ = solution.segments
         if 4 * self._services[nodes[event == NONE]].sum() > 3 * self.window_ns:
             self.warnings.append(
@@ -49,7 +51,8 @@ class SolvedPath:
     def segments(self) -> pa.Table:
         """Return the stretches of the path in order. They tile the window.
 
-        A gap between top-level host events has no event and no name.
+        A gap between top-level host events has no event and no name, nor has earlier work that
+        the trace lacks.
         """
         nodes, event, bound = self._solution.segments
         durations = self._services[nodes]
@@ -124,13 +127,14 @@ class SolvedPath:
     def ranking(self, top: int = 10, factor: float = 0.5) -> pa.Table:
         """Return the names that would gain most if scaled by `factor`, each by its own replay.
 
-        A host name includes what is nested in it, so gains do not add up.
+        A host name includes what is nested in it, so gains do not add up. A path that is in `doubt`
+        has none.
         """
         if not 0 <= factor < 1 or top < 1:
             raise TracewhError("A ranking needs a factor from 0 to under 1, and top of at least 1.")
         graph = self._graph
         gains: list[tuple[int, int]] = []
-        for limit, name in self._gain_limits(factor):
+        for limit, name in [] if self.doubt else self._gain_limits(factor):
             if len(gains) >= top and limit <= sorted(gains)[-top][0]:
                 break
             factors = np.where(scaling.inside(graph, graph.events.name == name), factor, 1.0)
@@ -152,6 +156,7 @@ class SolvedPath:
         so_far = np.cumsum(saved)
         limits = np.zeros(len(graph.names), np.int64)
         np.add.at(limits, graph.events.name, so_far[graph.events.end] - so_far[graph.events.start])
+        np.add.at(limits, graph.events.name[graph.shares.event], saved[graph.shares.node])
         # That a faster step makes the step faster is no advice.
         return sorted(
             (

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tracewh.analysis.graph.model import Bound, Edge, Edges, Events, Graph, Nodes, Origin
+from tracewh.analysis.graph.model import Bound, Edge, Edges, Events, Graph, Nodes, Origin, Shares
 from tracewh.analysis.graph.solution import Solution
 from tracewh.analysis.graph.solver import Solver
 from tracewh.errors import TracewhError
@@ -17,8 +17,10 @@ from tracewh.loading.nesting import NONE
 from tracewh.storage.atomic import output_file
 from tracewh.storage.layout import StrPath
 
-VERSION = 1
-_ARRAYS: dict[str, Any] = {"events": Events, "nodes": Nodes, "edges": Edges}
+VERSION = 2
+_ARRAYS: dict[str, Any] = {"events": Events, "nodes": Nodes, "edges": Edges, "shares": Shares}
+# What version 1 lacks.
+_NO_SHARES = {f"shares.{key}": np.empty(0, np.int64) for key in Shares._fields}
 
 
 def save(file: StrPath, solution: Solution) -> None:
@@ -42,13 +44,14 @@ def load(file: StrPath) -> Solution:
                     f"{file} has version {about['version']}, and this tracewh reads up to "
                     f"version {VERSION}. Upgrade tracewh."
                 )
+            held = _NO_SHARES | dict(arrays)
             parts = {
-                part: kind(*(arrays[f"{part}.{key}"] for key in kind._fields))
+                part: kind(*(held[f"{part}.{key}"] for key in kind._fields))
                 for part, kind in _ARRAYS.items()
             }
         graph = Graph(about["start_ns"], about["names"], **parts)
         _check(graph)
-        origin = Origin(**{key: about[key] for key in Origin._fields})
+        origin = Origin(**{key: about[key] for key in Origin._fields if key in about})
     except OSError as error:
         raise TracewhError(f"Cannot read {file}: {error.strerror or error}.") from error
     except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -61,13 +64,16 @@ def _check(graph: Graph) -> None:
     ranges = (
         (events.name, 0, len(graph.names)),
         (np.concatenate([events.start, events.end, edges.source]), 0, graph.sink),
+        (graph.shares.node, 0, graph.sink),
+        (graph.shares.event, 0, len(events.name)),
         (edges.target, 0, graph.sink + 1),
         (np.concatenate([nodes.event, nodes.inside]), NONE, len(events.name)),
         (nodes.bound, 0, len(Bound)),
         (edges.kind, 0, len(Edge)),
         (nodes.time, graph.start_ns, 2**63 - 1),
     )
-    is_ragged = any(len({column.shape for column in part}) > 1 for part in (events, nodes, edges))
+    parts = events, nodes, edges, graph.shares
+    is_ragged = any(len({column.shape for column in part}) > 1 for part in parts)
     if is_ragged or not all(
         values.dtype.kind == "i" and ((low <= values) & (values < high)).all()
         for values, low, high in ranges

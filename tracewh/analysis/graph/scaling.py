@@ -15,7 +15,9 @@ from tracewh.formats.arrays import Ints, Mask
 
 def inside(graph: Graph, events: Mask) -> Mask:
     """Mark the nodes whose service lies in these events, nested events included."""
-    return covered(len(graph.nodes.time), graph.events.start[events], graph.events.end[events])
+    nodes = covered(len(graph.nodes.time), graph.events.start[events], graph.events.end[events])
+    nodes[graph.shares.node[events[graph.shares.event]]] = True
+    return nodes
 
 
 def scaled(services: Ints, factors: np.ndarray) -> Ints:

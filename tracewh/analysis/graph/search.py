@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 
-from tracewh.analysis.graph import build, window
+from tracewh.analysis.graph import build, doubts, window
 from tracewh.analysis.graph.collectives import with_collectives
 from tracewh.analysis.graph.model import Origin
 from tracewh.analysis.graph.solution import Solution
@@ -68,7 +68,11 @@ def solve(
         offsets_ns=[offsets_ns[rank] for rank in ranks],
         warnings=warnings + [warning for each in graphs for warning in each.warnings],
     )
-    return Solution(Solver(graph if members is None else with_collectives(graph, members)), origin)
+    solver = Solver(graph if members is None else with_collectives(graph, members))
+    solution = Solution(solver, origin)
+    lost = sum(each.lost_launches for each in graphs)
+    solution.origin = origin._replace(doubt=doubts.doubt(solution, lost))
+    return solution
 
 
 def _windows(

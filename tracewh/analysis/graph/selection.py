@@ -41,7 +41,35 @@ def host_events(query: Query, span: tuple[int, int] | None) -> pa.Table:
 
 
 def device_events(query: Query, span: tuple[int, int] | None) -> Rows:
-    return Rows(query(query_text("graph/device_events"), _between(span)))
+    """Return them stream by stream, with one that stands for any earlier work not recorded."""
+    work = query(query_text("graph/device_events"), _between(span))
+    rows = Rows(work)
+    if not len(rows):
+        return rows
+    streams = np.stack([rows["device"], rows["stream"]])
+    firsts = np.flatnonzero(np.append(True, (streams[:, 1:] != streams[:, :-1]).any(axis=0)))
+    launch_ns = rows["launch_ns"][firsts]
+    # Most windows have no stream that began with a long wait, and the query reads the whole rank.
+    is_new = launch_ns >= _between(span)["from_ns"]
+    if (rows["ts_ns"][firsts] - launch_ns > 1_000_000)[is_new].any():
+        earlier = query(query_text("graph/earlier_work"), _between(span))
+        work = pa.concat_tables([work, earlier], promote_options="permissive")
+        keys = ("device", "stream", "ts_ns", "dur_ns", "event_id")
+        return Rows(work.sort_by([(key, "ascending") for key in keys]))
+    return rows
+
+
+def full_queue_marks(query: Query, since_ns: int, until_ns: int) -> Ints:
+    """Return, in order, when the profiler says that a call met a full queue."""
+    return to_ints(query(query_text("graph/full_queue_marks"), _between((since_ns, until_ns)))[0])
+
+
+def xla_flows(query: Query, times: Ints) -> Rows | None:
+    if not query("SELECT 1 FROM flows WHERE cat = 'xla' LIMIT 1").num_rows:
+        return None
+    return Rows(
+        query(query_text("graph/xla_flows"), _between((int(times.min()), int(times.max()))))
+    )
 
 
 def blocking_calls(query: Query) -> dict[str, str]:

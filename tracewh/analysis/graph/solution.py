@@ -46,7 +46,7 @@ class Solution:
         names = pa.array(self.graph.names, pa.string())
         return {
             "rank": from_ints(events.rank[event].astype(np.int32)),
-            "event_id": from_ints(events.event_id[event], known),
+            "event_id": from_ints(events.event_id[event], known & (events.event_id[event] != NONE)),
             "name": names.take(from_ints(events.name[event], known)),
         }
 

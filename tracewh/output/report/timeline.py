@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from tracewh.errors import TracewhError
-from tracewh.output.labels import BOUNDS, short_labels
+from tracewh.output.labels import BOUNDS, short_labels, unnamed
 from tracewh.output.report.section import Section, Subject
 from tracewh.output.units import duration
 from tracewh.query.texts import query_text
@@ -50,7 +50,7 @@ def timeline(subject: Subject) -> Section:
             section.empty(warning)
         rows = path.breakdown().to_pylist()
         for row in rows:
-            row["name"] = "(between ops)" if row["name"] is None else row["name"]
+            row["name"] = row["name"] or unnamed(row["bound_by"])
             row["bound_by"] = _BOUNDS[row["bound_by"]]
         columns = {"name": "On the critical path", "bound_by": "Bound by", "dur_ns": "Time"}
         section.table(pa.Table.from_pylist(rows), columns | {"pct": "Share"}).shorten()

@@ -2,7 +2,7 @@
 
 from tracewh.analysis.graph.path import SolvedPath
 from tracewh.analysis.graph.window import Instance
-from tracewh.output.labels import BOUNDS, short_labels
+from tracewh.output.labels import BOUNDS, short_labels, unnamed
 from tracewh.output.terminal.grid import INDENT, Column, titled
 from tracewh.output.text import paragraphs, wrap
 from tracewh.output.units import counted, duration, percent, share
@@ -18,12 +18,14 @@ def bounds(path: SolvedPath) -> dict[str, int]:
 
 def path_lines(recorded: SolvedPath, path: SolvedPath, window: str, width: int) -> list[str]:
     """Describe `path`, which is `recorded` itself or a what-if of it."""
+    path = recorded if recorded.doubt else path
     is_what_if = path is not recorded
     then = " after the change" * is_what_if
     ranks = f"rank {path.ranks[0]}" if len(path.ranks) == 1 else counted(len(path.ranks), "rank")
     headline = [f"Run {path.run}, {ranks}, {window}: {duration(recorded.window_ns)}."]
     if is_what_if:
         headline.append(_prediction(recorded.window_ns, path.window_ns))
+    headline += [recorded.doubt] if recorded.doubt else []
     paths = {"before": recorded, "after": path} if is_what_if else {"time": path}
     sections = [
         [line for text in headline for line in wrap(text, width, rest=INDENT)],
@@ -72,7 +74,7 @@ def _bound_columns(paths: dict[str, SolvedPath]) -> list[Column]:
 def _name_columns(path: SolvedPath) -> list[Column]:
     # The more of its relatives a kernel is seen beside, the more telling its label.
     known = path.breakdown().slice(0, 200).to_pylist()
-    labels = short_labels([row["name"] or "(between host events)" for row in known])
+    labels = short_labels([row["name"] or unnamed(row["bound_by"]) for row in known])
     rows = known[:TOP_ON_PATH]
     return [
         Column("time", [duration(row["dur_ns"]) for row in rows]),

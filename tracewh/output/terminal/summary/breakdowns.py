@@ -35,6 +35,8 @@ def by_rank(found: Diagnosis, screen: Screen) -> list[str]:
 
 
 def _by_device(found: Diagnosis, screen: Screen) -> list[str]:
+    if not found.knows_busy_time:
+        return []
     rows = found.devices
     title = "By rank, from first to last GPU event"
     if len(rows) > MAX_ROWS:

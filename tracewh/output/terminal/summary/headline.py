@@ -36,6 +36,8 @@ def _step(found: Diagnosis, screen: Screen) -> list[str]:
 def _gpu_time(found: Diagnosis) -> str:
     if not found.devices:
         return "No GPU activity was recorded, so all times are the host's."
+    if not found.knows_busy_time:
+        return ""
     span_ns = found.device_total("span_ns")
     parts = ", ".join(
         f"{share(found.device_total(part), span_ns)} {part.removesuffix('_ns').replace('_', ' ')}"
@@ -52,6 +54,8 @@ def _gpu_time(found: Diagnosis) -> str:
 def _bounds(found: Diagnosis, screen: Screen) -> list[str]:
     if not (path := found.typical_path):
         return []
+    if path.doubt:
+        return screen.item(f"Critical path: unknown. {path.doubt}")
     parts = {BOUNDS[bound][0]: dur_ns for bound, dur_ns in bounds(path).items()}
     return screen.shares("Critical path", parts, path.window_ns)
 

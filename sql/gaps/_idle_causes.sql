@@ -1,0 +1,12 @@
+-- Each device's idle time by step and cause, and for `host_sync` by call. `launch_delay` is the short
+-- time that is `queued` only because the launch came late.
+--
+-- @keep: findings and health build on it, and it reads all launches
+CREATE OR REPLACE VIEW _idle_causes AS
+SELECT
+    run, rank, device, step,
+    if(gap.cause = 'queued' AND is_late AND _is_pause(dur_ns), 'launch_delay', gap.cause) AS cause,
+    if(gap.cause = 'host_sync', event_id, NULL) AS sync_id,
+    count(*) AS gaps, sum(dur_ns)::BIGINT AS dur_ns
+FROM _gap_causes AS gap
+GROUP BY ALL;

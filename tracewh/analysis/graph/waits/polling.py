@@ -1,0 +1,58 @@
+"""A host that spins on memory until a kernel writes it, which no call records.
+
+The evidence is a long stretch with no host event that ends just after the thread's last launched
+kernel starts or ends. Work that happens to take as long would not do so each time, so the stretches
+at one place in the program are judged together.
+"""
+
+import numpy as np
+
+from tracewh.analysis.graph.model import Edge
+from tracewh.analysis.graph.waits.scene import Scene
+from tracewh.formats.arrays import Ints, to_ints
+from tracewh.loading.nesting import NONE
+
+_SHORTEST_NS = 100_000
+# The host goes on within this time, or this part of the stretch.
+_WAKE_UP_NS, _WAKE_UP_PART = 100_000, 0.02
+# Of a place's stretches, this part must end so; and the wake-ups take no more than this part.
+_MOST, _LITTLE = 0.75, 0.1
+_SURE_NS = 1_000_000
+
+
+def add(scene: Scene) -> None:
+    host, device = scene.host, scene.device
+    threads = host.thread[host.event]
+    nodes = 1 + np.flatnonzero((np.diff(host.time) > _SHORTEST_NS) & (np.diff(threads) == 0))
+    # A call's wait is known by its name, and a loader waits for its workers.
+    is_known = (host.rows["is_call"] == 1) | (host.rows["is_loader"] == 1)
+    is_known = np.concatenate([is_known, np.ones(len(device.rows), np.bool_), [False]])
+    nodes = nodes[~is_known[host.inside[nodes]] & ~np.isin(nodes, scene.edges.joined().waiters)]
+    work = scene.last_launched_by_thread(nodes - 1)
+    nodes, work = nodes[work != NONE], work[work != NONE]
+
+    until_ns, length = host.time[nodes], host.time[nodes] - host.time[nodes - 1]
+    source = np.where(device.end_ns[work] <= until_ns, device.end[work], device.start[work])
+    wake_up = until_ns - scene.times[source]
+    is_prompt = (wake_up >= 0) & (wake_up < length)
+    is_prompt &= wake_up <= np.maximum(_WAKE_UP_NS, _WAKE_UP_PART * length)
+
+    names = np.append(to_ints(host.rows.name.indices, NONE), NONE)
+    kernels = to_ints(device.rows.name.indices, NONE)[work]
+    keys = np.stack([names[host.inside[nodes]], names[host.event[nodes]], kernels])
+    place = np.unique(keys, axis=1, return_inverse=True)[1].ravel()
+    for each in np.unique(place[is_prompt]).tolist():
+        own = is_prompt & (place == each)
+        launched_here = host.parent[scene.launch[work[own]]] == host.inside[nodes[own]]
+        is_usual = own.sum() >= _MOST * (place == each).sum()
+        if is_usual and _is_a_wait(length[own], wake_up[own], bool(launched_here.all())):
+            scene.edges.add(source[own], nodes[own], Edge.sync, inferred=True)
+
+
+def _is_a_wait(length: Ints, wake_up: Ints, launched_here: bool) -> bool:
+    if wake_up.sum() > _LITTLE * length.sum():
+        return False
+    if len(length) == 1:
+        return launched_here and bool(length[0] >= _SURE_NS)
+    # A wait takes up the device's variation. Work leaves that to the wake-up.
+    return launched_here or bool(length.std() >= wake_up.std())
