@@ -3,7 +3,7 @@
 CREATE OR REPLACE VIEW _host_sync AS
 WITH sites AS (
     SELECT
-        idle.run, idle.rank, device, samples, count(DISTINCT sync_id) AS calls, sum(idle.dur_ns) AS lost_ns,
+        idle.run, idle.rank, idle.device, samples, count(DISTINCT sync_id) AS calls, sum(idle.dur_ns) AS lost_ns,
         call.name || coalesce(' in ' || op.name, '') AS site
     FROM _step_idle AS idle
     JOIN (FROM events WHERE kind = 'runtime') AS call

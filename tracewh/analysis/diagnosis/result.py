@@ -92,7 +92,7 @@ class Diagnosis:
 
     @property
     def knows_busy_time(self) -> bool:
-        """Whether the device's records are whole, so that shares of the whole trace mean anything."""
+        """Whether the device's records are whole, so that shares of the trace mean anything."""
         return not any(row["problem"] in _UNSURE_BUSY_TIME for row in self.problems)
 
     @cached_property

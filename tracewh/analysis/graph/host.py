@@ -61,6 +61,7 @@ class Host:
         size = forest.descendants() + 1
         following = np.append(start, end.max()).take(np.arange(len(start)) + size)
         if (following < end).any():
+            _cut_at_marks(start, end, self.rows["is_mark"][thread] == 1)
             _cut_to_parents(start, end)
             forest = Forest(start, end)
             size = forest.descendants() + 1
@@ -156,6 +157,14 @@ def covered(count: int, starts: Ints, ends: Ints) -> np.ndarray:
 def _number(text: pa.Array) -> Ints:
     order = {value: place for place, value in enumerate(sorted(text.dictionary.to_pylist()), 1)}
     return lookup(text, lambda value: order.get(value, 0))
+
+
+def _cut_at_marks(start: Ints, end: Ints, is_mark: Mask) -> None:
+    """End, in place, what began before a step and ends in it, as `prof.step()` ran inside."""
+    starts, ends = np.append(start[is_mark], 0), np.append(end[is_mark], 0)
+    mark = np.searchsorted(start[is_mark], end, "left") - 1
+    crosses = ~is_mark & (mark != NONE) & (start < starts[mark]) & (end < ends[mark])
+    end[crosses] = starts[mark[crosses]]
 
 
 def _cut_to_parents(start: Ints, end: Ints) -> None:

@@ -51,7 +51,9 @@ def drawing(solution: Solution, all_edges: bool) -> tuple[pa.Table, pa.Table]:
     for side, nodes in (("from", edges.source[drawn]), ("to", edges.target[drawn])):
         end = solution.describe(graph.nodes.event[nodes]) | {"ts_ns": from_ints(times[nodes])}
         edge_table |= {f"{side}_{key}": end[key] for key in ("rank", "event_id", "ts_ns")}
-    return pa.table(event_table), pa.table(edge_table)
+    # Earlier work that the trace lacks has nothing to draw.
+    has_ends = pc.field("from_event_id").is_valid() & pc.field("to_event_id").is_valid()
+    return pa.table(event_table).drop_null(), pa.table(edge_table).filter(has_ends)
 
 
 def write_overlay(

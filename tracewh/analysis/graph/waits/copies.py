@@ -42,6 +42,8 @@ def add(scene: Scene) -> None:
     drained = is_long & ~ended & ~running & is_next & is_inside(device.end_ns[work - 1])
     edges.add(device.end[work[drained] - 1], host.end[call[drained]], Edge.sync, inferred=True)
 
-    staged = is_long & ~is_direct
-    scene.shares.append(np.stack([host.end[call], work])[:, staged | running])
-    scene.shares.append(np.stack([device.start[work], work])[:, staged & (ended | running)])
+    # What the call does before and after the copy is staging too, unless it is the usual overhead.
+    before = ~is_direct & (ended | running) & (device.start_ns[work] - began > OVERHEAD_NS)
+    after = ~is_direct & np.where(ended, returned - device.end_ns[work] > OVERHEAD_NS, is_long)
+    scene.shares.append(np.stack([device.start[work], work])[:, before])
+    scene.shares.append(np.stack([host.end[call], work])[:, after | running])
