@@ -14,6 +14,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.simulate import kineto
+
 
 class Batch(NamedTuple):
     prefill_tokens: int
@@ -50,9 +52,8 @@ class Server:
             self._step(batch)
 
     def _span(self, cat: str, name: str, start_ns: int, end_ns: int, **args: int) -> None:
-        place = {"pid": 0, "tid": 7} if "stream" in args else {"pid": 900, "tid": 900}
-        times = {"ts": start_ns / 1000, "dur": (end_ns - start_ns) / 1000}
-        self.entries.append({"ph": "X", "cat": cat, "name": name, **place, **times, "args": args})
+        pid, tid = (0, 7) if "stream" in args else (900, 900)
+        self.entries.append(kineto.span(cat, name, pid, tid, start_ns, end_ns, args))
 
     def _call(self, name: str, dur_ns: int) -> None:
         start_ns = self._host_ns + 2_000

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from benchmarks.simulate import kineto
+
 LOADER = "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"
 GEMM = "ampere_bf16_s16816gemm_bf16_256x128_ldg8_f2f_stages_64x3_tn"
 GELU = "void at::native::vectorized_elementwise_kernel<4, at::native::GeluCUDAKernelImpl>"
@@ -164,13 +166,7 @@ class _Rank:
                 {"pg_name": g.name, "pg_desc": g.purpose, "ranks": list(g.ranks)}
                 for g in self.groups
             ]
-        return {
-            "schemaVersion": 1,
-            "synthetic": True,
-            "distributedInfo": info,
-            "baseTimeNanoseconds": 1_735_689_600 * 10**9,
-            "traceEvents": self._events,
-        }
+        return kineto.document(info, self._events)
 
     def begin_step(self, step: int) -> None:
         self._step, self._step_start = step, self._now
@@ -283,9 +279,8 @@ class _Rank:
         self, cat: str, name: str, pid: int, tid: int, start: int, end: int, args: dict[str, Any]
     ) -> None:
         if self._step >= self.job.missed_steps.get(self.number, 0):
-            ts = (start + self.job.skews_ns.get(self.number, 0)) / 1000
-            event = {"ph": "X", "cat": cat, "name": name, "pid": pid, "tid": tid}
-            self._events.append(event | {"ts": ts, "dur": (end - start) / 1000, "args": args})
+            skew = self.job.skews_ns.get(self.number, 0)
+            self._events.append(kineto.span(cat, name, pid, tid, start + skew, end + skew, args))
 
     def _duration(self, name: str, usual_ns: float) -> int:
         for fault in self.job.faults:
