@@ -50,6 +50,7 @@ SELECT
     coalesce(launch_ns > from_ns, false) AS is_late,
     if(from_ns <= call.end_ns AND launch_ns > call.ts_ns, call.event_id, NULL) AS sync_id,
     -- Unblocked, the host would have been ahead by no more than the time that it waited.
-    if(sync_id IS NULL, from_ns, least(ready_ns, from_ns + (from_ns - call.ts_ns))) AS refilled_ns
+    if(sync_id IS NULL, from_ns, least(ready_ns, from_ns + (from_ns - call.ts_ns))) AS refilled_ns,
+    if(is_late AND refilled_ns = ready_ns, sync_id, NULL) AS late_after_id
 FROM waiting AS gap
 ASOF LEFT JOIN blocking AS call ON call.run = gap.run AND call.rank = gap.rank AND from_ns > call.ts_ns;

@@ -1,9 +1,10 @@
 -- The rows of `gpu_gaps`, but for the event behind `host_work`, which is costly to find. In a
--- gap that `is_late`, the next launch began only after the device had run dry.
+-- gap that `is_late`, the next launch began only after the device had run dry, perhaps all for the
+-- blocking call `late_after_id`.
 CREATE OR REPLACE VIEW _gap_causes AS
 WITH parts AS (
     SELECT
-        run, rank, device, step, launch_id, is_late,
+        run, rank, device, step, launch_id, is_late, late_after_id,
         unnest([from_ns, refilled_ns, ready_ns]) AS at_ns,
         unnest([refilled_ns, ready_ns, to_ns]) AS end_ns,
         unnest(['host_sync', 'host_work', wait]) AS cause,
@@ -15,7 +16,7 @@ edges AS (
         run, rank, device, at_ns,
         {
             step: step, launch_id: launch_id, is_late: is_late, end_ns: end_ns, cause: cause,
-            event_id: event_id
+            event_id: event_id, late_after_id: late_after_id
         } AS begun
     FROM parts
     WHERE end_ns > at_ns
@@ -40,6 +41,7 @@ pieces AS (
 SELECT
     run, rank, device, part.step, at_ns AS ts_ns, least(part.end_ns, if(is_hosts, next_ns, NULL)) - at_ns AS dur_ns,
     if(is_stalled, stall.cause, part.cause) AS cause,
-    if(is_stalled, stall.event_id, part.event_id) AS event_id, part.launch_id, part.is_late
+    if(is_stalled, stall.event_id, part.event_id) AS event_id, part.launch_id, part.is_late,
+    part.late_after_id
 FROM pieces
 WHERE is_first OR is_hosts;

@@ -6,7 +6,8 @@ CREATE OR REPLACE VIEW _idle_causes AS
 SELECT
     run, rank, device, step,
     if(gap.cause = 'queued' AND is_late AND _is_pause(dur_ns), 'launch_delay', gap.cause) AS cause,
-    if(gap.cause = 'host_sync', event_id, NULL) AS sync_id,
+    CASE WHEN gap.cause = 'host_sync' THEN event_id
+        WHEN gap.cause = 'queued' AND _is_pause(dur_ns) THEN late_after_id END AS sync_id,
     count(*) AS gaps, sum(dur_ns)::BIGINT AS dur_ns
 FROM _gap_causes AS gap
 GROUP BY ALL;

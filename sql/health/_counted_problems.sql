@@ -72,7 +72,8 @@ checks AS (
     FROM counts
     UNION ALL
     SELECT run, rank, unnest([
-        (marks = 0, 'no_steps', 'info', NULL, 'There are no steps, so figures cover the whole trace. ' || if(
+        (marks = 0, 'no_steps', if(reader_version < 2, 'warning', 'info'), NULL,
+            'There are no steps, so figures cover the whole trace. ' || if(
             reader_version < 2,
             'An earlier release stored this rank, and knew fewer kinds of steps: ingest it again to find them.',
             'Nothing marks them, and no loop repeats three times. Ingest with --steps REGEX to name '

@@ -1,6 +1,7 @@
 -- The spans of host time that tell a step's phases apart. `mark` is a phase, or `step`, `zero_grad`,
 -- or `finish` for the callbacks that end a backward pass. Autograd's `forward` marks are
--- instants. A stage ends the one before it, while other marks happen in the course of a stage.
+-- instants, and so is an `aside`: the end of an annotation or of a read-back, which shows that what
+-- came before it was not the model. A stage ends the one before it, while other marks happen in the course of a stage.
 CREATE OR REPLACE VIEW _phase_marks AS
 WITH autograd AS (
     SELECT
@@ -30,6 +31,8 @@ named AS (
             ) THEN 'finish'
             -- The span of a device's collective is only its launch.
             WHEN name ^@ 'gloo:' OR name ^@ 'mpi:' THEN 'communication'
+            WHEN name = 'aten::item' OR kind = 'annotation' AND depth <= 1 AND marks_step IS NULL
+                AND step_info IS NULL THEN 'aside'
         END AS mark
     FROM events
     WHERE kind IN ('op', 'annotation') AND tree_index IS NOT NULL
@@ -52,7 +55,9 @@ QUALIFY role <> 'forward' OR bool_or(role = 'backward') OVER (
     ORDER BY start_ns ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING
 )
 UNION ALL
-SELECT run, rank, step, mark, mark IN ('data', 'finish', 'optimizer'), ts_ns, ts_ns + dur_ns
+SELECT
+    run, rank, step, mark, mark IN ('data', 'aside', 'finish', 'optimizer'),
+    ts_ns + if(mark = 'aside', dur_ns, 0), ts_ns + dur_ns
 FROM named LEFT JOIN stepping_threads AS own USING (run, rank, step, pid, tid)
 -- A loader on a thread of its own holds nothing up.
-WHERE mark <> 'data' OR mark = 'data' AND own.tid IS NOT NULL;
+WHERE mark NOT IN ('data', 'aside') OR mark IS NOT NULL AND own.tid IS NOT NULL;

@@ -2,13 +2,19 @@
 -- piece has its `phase`, which is `unmarked` in a step with no backward pass and no optimizer.
 -- `host_ns` is the part within the step's mark.
 CREATE OR REPLACE VIEW _phase_timeline AS
-WITH changes AS (
+WITH marks AS (
+    FROM _phase_marks
+    WHERE step IS NOT NULL
+    QUALIFY mark <> 'aside' OR start_ns < min(if(mark = 'forward', start_ns, NULL)) OVER (
+        PARTITION BY run, rank, step ORDER BY start_ns ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+    )
+),
+changes AS (
     SELECT
         *,
         NOT is_stage OR mark NOT IN ('forward', 'backward', 'finish')
             OR mark IS DISTINCT FROM lag(mark) OVER stages AS is_new
-    FROM _phase_marks
-    WHERE step IS NOT NULL
+    FROM marks
     WINDOW stages AS (
         PARTITION BY run, rank, step, is_stage ORDER BY start_ns, mark <> 'step', end_ns
     )

@@ -14,11 +14,11 @@ CASE
         THEN 'memory'
     WHEN regexp_matches(
         lower(_function_name(name)),
-        -- Libraries, collectives by name (but no "small reduce"), XLA's, then expert parallelism
+        -- Libraries, collectives by name (but no "small" or "recall"), XLA's, then expert parallelism
         -- (but no `dispatch_layout`, which only counts tokens).
         '(?:^|[^a-z])(?:(?:[nrhx]|one)ccl|ccl::|hcom_|mori::|ishmem)|msccl|(?:nv|roc)_?shmem'
         || '|userbuffers|cross_device_|multimem|_on_stream_kernel|symm(?:etric)?_?mem|ulysses.*barrier'
-        || '|(?:^|[^m]|[^s]m)all[-_]?(?:reduce|gather|to[-_]?all|2all)|reduce[-_]?scatter|send_?recv'
+        || '|(?:^|[^mc]|[^s]m|[^e]c)all[-_]?(?:reduce|gather|to[-_]?all|2all)|reduce[-_]?scatter|send_?recv'
         || '|quick_?reduce|(?:one|two)_?shot.*(?:push|lamport)|push_oneshot|_rsag'
         || '|(?:^|[_:]|moe)a2a(?:$|[^0-9])|^%?(?:(?:async-)?collective-|(?:send|recv)(?:-done)?(?:[. ]|$))'
         || '|(?:deep_?ep[:\d]|dpsk::ep|pplx|hybrid_ep|in(?:ter|tra)node)(?:.*[:\d])?'

@@ -1,5 +1,5 @@
--- The steps that show the job's pace: all but those of warm-up, an empty last one, and any
--- whose device events were dropped.
+-- The steps that show the job's pace: all but those of warm-up, an empty last one, a server's
+-- with no request, and any whose device events were dropped.
 --
 -- @keep: the typical steps of ranks and of the run build on it
 CREATE OR REPLACE VIEW _steady_steps AS
@@ -21,7 +21,8 @@ sizes AS (
     SELECT
         run, rank, step, count(*) FILTER (kind <> 'runtime') AS calls,
         0.9 * count(*) FILTER (kind = 'runtime' AND descendants = 0 AND contains(name, 'Launch'))
-            > 2 + count(*) FILTER (kind = 'kernel') AS lacks_work
+            > 2 + count(*) FILTER (kind = 'kernel') AS lacks_kernels,
+        count(*) FILTER (kind = 'kernel') AS kernels
     FROM events
     WHERE step IS NOT NULL AND kind IN ('op', 'kernel', 'runtime') AND marks_step IS NULL
     GROUP BY ALL
@@ -35,10 +36,16 @@ whole AS (
         OR 10 * coalesce(calls, 0) >= coalesce(min(coalesce(calls, 0)) OVER in_time, 0)
 ),
 complete AS (
-    FROM whole
-    QUALIFY lacks_work IS NOT true OR bool_and(lacks_work IS true) OVER (PARTITION BY run, rank, batch_type)
+    FROM (
+        -- XLA's launches are dropped with its kernels, but one program always has as many.
+        SELECT *, coalesce(lacks_kernels OR requests = 0, false)
+            OR source = 'xla' AND 2 * coalesce(kernels, 0) < max(kernels) OVER (PARTITION BY run, rank, name)
+            AS lacks_work
+        FROM whole
+    )
+    QUALIFY lacks_work IS NOT true OR bool_and(lacks_work IS true) OVER (PARTITION BY run, rank)
 )
-SELECT * EXCLUDE (calls, lacks_work, warm_up_ns)
+SELECT * EXCLUDE (calls, kernels, lacks_kernels, lacks_work, warm_up_ns)
 FROM complete
 LEFT JOIN warming USING (run, rank, event_id)
 -- What slows no step is no warm-up, so one step always remains.

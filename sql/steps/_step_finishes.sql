@@ -22,10 +22,10 @@ device_ends AS (
     GROUP BY run, rank, event_id
 )
 SELECT
-    run, rank, event_id, step, ts_ns, dur_ns, until_ns, source, name,
+    run, rank, event_id, step, ts_ns, dur_ns, until_ns, done_ns, source, name,
     lag(step) OVER (PARTITION BY run, rank ORDER BY ts_ns, event_id) AS previous_step,
-    max(greatest(ts_ns + dur_ns, device_end_ns)) OVER earlier AS previous_finish_ns,
-    greatest(max(greatest(ts_ns + dur_ns, device_end_ns)) OVER earlier, ts_ns + dur_ns, device_end_ns)
+    max(greatest(done_ns, device_end_ns)) OVER earlier AS previous_finish_ns,
+    greatest(max(greatest(done_ns, device_end_ns)) OVER earlier, done_ns, device_end_ns)
         AS finish_ns
 FROM _step_marks
 LEFT JOIN device_ends USING (run, rank, event_id)

@@ -19,7 +19,7 @@ earlier_work AS (
 started AS (
     SELECT
         run, rank, event_id, step, ts_ns, dur_ns, until_ns, source, name, batch_type, requests, tokens,
-        finish_ns, previous_step IS NULL AS is_first,
+        done_ns, finish_ns, previous_step IS NULL AS is_first,
         CASE
             WHEN previous_step IS NULL
                 -- The profiler's marks follow without a break while it records.

@@ -83,7 +83,7 @@ def test_a_change_in_some_steps_shows_in_the_mean_and_fails_the_gate(tmp_path):
     result = cli("diff", "before", "after", "--fail-over", "5", "-w", db.path)
 
     assert "1.00 ms -> 1.00 ms" in result.stdout
-    assert "on the mean: 1.00 ms -> 1.67 ms" in " ".join(result.stdout.split())
+    assert "1.00 ms -> 1.67 ms for the mean: slower" in " ".join(result.stdout.split())
     assert (result.returncode, result.stderr[:39]) == (1, "failed: the mean step time grew by 66.6")
 
 

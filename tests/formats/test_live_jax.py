@@ -55,3 +55,30 @@ def test_steps_with_no_number_are_counted(needs, tmp_path, mark, name):
         expected = name if file.suffix == ".pb" else "PjitFunction(<lambda>)"
         assert found == [(number, "xla", expected) for number in range(3)]
     assert place == 1
+
+
+AHEAD = """
+import sys, jax
+step = jax.jit(lambda x: jax.numpy.tanh(x @ x))
+x = step(jax.numpy.ones((1024, 1024))).block_until_ready()
+with jax.profiler.trace(sys.argv[1]):
+    for _ in range(6):
+        x = step(x)
+    x.block_until_ready()
+"""
+
+
+def test_a_step_on_a_cpu_lasts_until_its_ops_are_done(needs, tmp_path):
+    needs("jax")
+    subprocess.run([sys.executable, "-c", AHEAD, tmp_path / "logs"], check=True)
+
+    db = tracewh.ingest(tmp_path / "logs", tmp_path / "warehouse")
+
+    ops = rows(
+        db, "SELECT max(ts_ns + dur_ns) FROM events WHERE kind = 'op' GROUP BY step ORDER BY step"
+    )
+    finishes = (
+        "SELECT min(ts_ns) OVER () + sum(period_ns) OVER (ORDER BY step) FROM steps ORDER BY step"
+    )
+    assert len(ops) == 6
+    assert all(finish >= end for (finish,), (end,) in zip(rows(db, finishes), ops, strict=True))

@@ -245,3 +245,16 @@ def test_a_broken_view_spoils_only_itself_and_those_above_it(own):
     assert rows(db, BUILT_IN) == in_shell(db, BUILT_IN) == [("gemm", "compute")]
     with pytest.raises(TracewhError, match=r"oops\.sql.*Did you mean name"):
         db.view("above")
+
+
+@pytest.mark.slow
+def test_own_sql_that_had_a_name_before_tracewh_did_breaks_nothing(examples, tmp_path):
+    db = tracewh.ingest(examples / "balanced", tmp_path / "warehouse")
+    before = cli("analyze", "-w", db.path).stdout
+    (db.path / "sql").mkdir()
+    (db.path / "sql/efficiency.sql").write_text("SELECT 7 AS score")
+    (db.path / "sql/mine.sql").write_text("CREATE MACRO kernel_category(name) AS name[1]")
+
+    assert "gemm" in before
+    assert cli("analyze", "-w", db.path).stdout == before
+    assert rows(db, "SELECT score, kernel_category('xy') FROM efficiency") == [(7, "x")]

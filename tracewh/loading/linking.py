@@ -64,10 +64,11 @@ class Links:
         ids, number, start, until = np.concatenate(marks, axis=1)
         self._step_infos: dict[int, str] = {}
         self.counted_starts: list[int] | None = None
+        self._deferred = None
         must_search = choices.steps or not has_profiler_steps
         if must_search and (found := find_steps(Host(trace, self._launches), choices.steps)):
             self._step_infos = dict.fromkeys(ids.tolist(), _OVERRULED) | found.described()
-            start, until = found.start, found.until
+            start, until, self._deferred = found.start, found.until, found.deferred
             if found.numbers is None:
                 self.counted_starts = start[:_STARTS_KEPT].tolist()
             counted = np.arange(len(start)) + (choices.first_step or 0)
@@ -85,6 +86,11 @@ class Links:
         began = np.where(
             is_kind(kinds, *HOST_WORK, "memory"), to_ints(events["ts_ns"]), launch_start
         )
+        if self._deferred:
+            _, rows, known = np.intersect1d(
+                to_ints(events["event_id"]), self._deferred.id, True, True
+            )
+            began[rows] = self._deferred.asked[known]
         place = self._step_spans.innermost(began, began + 1)
         step = np.append(self.steps, 0)[place]
         return self._trees.columns("events", events["event_id"]) | {

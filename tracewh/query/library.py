@@ -1,5 +1,6 @@
 """The views and macros under sql/, and those that a warehouse adds or replaces."""
 
+import re
 from collections.abc import Collection, Iterable
 from copy import copy
 from functools import cache, lru_cache
@@ -22,6 +23,14 @@ _OVER_OWN_EVENTS = Definition(
 )
 
 
+# An own file may have had one of these names, for something else, before there was such a rule.
+_YOUNG_RULES = {"kernel_category", "own_kernel_category"}
+
+
+def _signatures(definition: Definition) -> tuple[str, set[int]]:
+    return definition.kind, {len(form.names) for form in definition.forms}
+
+
 @cache
 def _builtin() -> dict[str, Definition]:
     paths = sorted(texts.FOLDER.glob("*/*.sql"))
@@ -41,6 +50,23 @@ class Library:
             self.definitions[_OVER_OWN_EVENTS.name] = _OVER_OWN_EVENTS
         for _, name in self.refused:
             self.definitions.pop(name, None)
+        for name in _YOUNG_RULES & own.keys():
+            if _signatures(own[name]) != _signatures(_builtin()[name]):
+                self._keep_aside(name)
+
+    def _keep_aside(self, name: str) -> None:
+        """Let built-in SQL go on using a rule under another name, as an own file took its own."""
+        aside, call = f"_builtin_{name}", re.compile(rf"\b{name}\(")
+        for key, each in [*self.definitions.items(), (aside, _builtin()[name])]:
+            if key == aside or (each.is_builtin and name in each.uses.functions):
+                self.definitions[key] = Definition(key, each.path, call.sub(f"{aside}(", each.text))
+
+    def with_builtin(self, *names: str) -> "Library":
+        """Return a library in which no own file replaces these."""
+        other = copy(self)
+        other.definitions = self.definitions | {name: _builtin()[name] for name in names}
+        other.refused = {key: why for key, why in self.refused.items() if key[1] not in names}
+        return other
 
     def needed_by(self, uses: Uses) -> tuple[list[str], list[Definition]]:
         """Return the tables and definitions behind these names, each after those that it uses."""

@@ -159,7 +159,7 @@ class Session:
                 is_kept = each.is_builtin and "keep" in each.tags and each.scope in keeps
                 # Comparing ranks costs nothing where there is one.
                 if is_kept and one and not (one == "rank" and each.scope == "run"):
-                    self._keep(cursor, each.name, one, (snapshot, library.definitions))
+                    self._keep(cursor, each.name, one, (snapshot, library.behind(each.name)[1]))
             except duckdb.Error as error:
                 if each.is_builtin or isinstance(error, duckdb.IOException):
                     raise

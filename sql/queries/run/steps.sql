@@ -1,3 +1,5 @@
 -- Each step's times, as the mean over ranks.
-SELECT step, min(batch_type) AS batch_type, avg(COLUMNS('^(period|dur|span|compute|exposed_.*|idle)_ns$'))
-FROM steps GROUP BY step ORDER BY step
+SELECT *
+FROM (SELECT step, min(batch_type) AS batch_type, avg(period_ns) AS period_ns FROM _step_periods GROUP BY step)
+JOIN (SELECT step, avg(COLUMNS('^(dur|span|compute|exposed_.*|idle)_ns$')) FROM steps GROUP BY step) USING (step)
+ORDER BY step

@@ -102,6 +102,14 @@ def test_a_step_ends_with_its_last_update(warehouse, loop, launches):
     assert steps(db) == [(number, "optimizer", launches) for number in range(4)]
 
 
+def test_a_step_with_a_further_loss_is_a_step_like_any_other(warehouse):
+    plain, longer = [*PASS, UPDATE], [*PASS, BACKWARD, UPDATE]
+
+    db = warehouse(program((plain * 3 + longer) * 4))
+
+    assert [launches for *_, launches in steps(db)] == [4, 4, 4, 5] * 4
+
+
 def test_a_step_that_the_recording_began_in_is_left_out(warehouse):
     db = warehouse(program([BACKWARD, UPDATE, *[*PASS, *PASS, UPDATE] * 2]))
 

@@ -46,8 +46,21 @@ def test_a_loop_gives_steps(warehouse, names, expected):
         ["aten::conv2d", "aten::batch_norm", "aten::relu"] * 12,
         TRAINING,
         ["aten::mm"] * 3,
+        ["aten::conv2d", "aten::relu", "aten::conv2d", "aten::relu", "aten::max_pool2d"] * 5,
+        ["aten::embedding_bag", "aten::linear", "aten::relu"] * 10,
+        [*["aten::embedding", "aten::lstm", "aten::add"] * 8, BACKWARD],
     ],
-    ids=["one pass", "two passes", "layers", "convolutions", "one training step", "three calls"],
+    ids=[
+        "one pass",
+        "two passes",
+        "layers",
+        "convolutions",
+        "one training step",
+        "three calls",
+        "stages",
+        "towers",
+        "unrolled",
+    ],
 )
 def test_what_may_be_no_loop_gives_none_and_points_to_the_option(warehouse, names):
     db = warehouse(program(names))

@@ -265,3 +265,18 @@ def test_live_jax_on_a_cpu_has_phases_on_the_host(needs, tmp_path):
     }
 
     assert found == {"learn": {"forward", "backward", "other"}, "infer": {"forward"}}
+
+
+def test_what_is_set_aside_before_the_model_is_not_forward(warehouse):
+    forward = {"Sequence number": 1, "Fwd thread id": 0}
+    backward = "autograd::engine::evaluate_function: MmBackward0"
+    entries = [
+        step(1, 100, 1000),
+        annotation("logging", 110, 690),
+        op("aten::mm", 850, 50, **forward),
+    ]
+
+    db = warehouse([*entries, op(backward, 1000, 100, **forward | {"Fwd thread id": 1})])
+
+    found = dict(rows(db, "SELECT phase, host_ns // 1000 FROM phase_breakdown"))
+    assert found == {"other": 700, "forward": 200, "backward": 100}

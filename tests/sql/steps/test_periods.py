@@ -115,6 +115,12 @@ def test_warm_up_steps_are_not_typical(warehouse):
     assert typical(warehouse(back_to_back(9000) + compiling[:1])) == [(1, 9000)]
 
 
+def test_a_servers_empty_steps_are_not_typical(warehouse):
+    idle = [annotation("step[IDLE bs=0]", 2000 + 9000 * n, 60) for n in range(5)]
+
+    assert typical(warehouse([annotation("step[DECODE bs=2]", 1000, 70), *idle])) == [(0, 70)]
+
+
 def test_an_empty_last_step_is_not_typical(warehouse):
     db = warehouse([*back_to_back(100), step(2, 1100, 3)])
 

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from tracewh.query.library import Library
 from tracewh.query.run import Row, Run
 from tracewh.query.texts import query_text
 
@@ -12,8 +13,14 @@ class Job:
         self._rank = run.of_rank(self.step.rank if self.step else run.ranks[0])
 
     def _ask(self, name: str) -> list[Row]:
-        step = self.step.step if self.step else None
-        return self._rank.rows(query_text(f"job/{name}"), {"step": step})
+        rank, params = self._rank, {"step": self.step.step if self.step else None}
+        # A warehouse's own views may have had these names first.
+        library = Library(rank.session.root).with_builtin("phase_breakdown", "efficiency")
+        text = query_text(f"job/{name}")
+        table = rank.session.query(
+            text, params, run=rank.name, rank=rank.only_rank, library=library
+        )
+        return list(table.to_pylist())
 
     @cached_property
     def _holds(self) -> Row:

@@ -71,6 +71,14 @@ class Diagnosis:
         return self._path(*self.typical_window) if is_quick else None
 
     @cached_property
+    def copies_on_path_ns(self) -> int:
+        """The part of the typical path's `gpu_compute_bound` that is copies and memsets."""
+        if not (path := self.typical_path) or not self.devices:
+            return 0
+        rank, inputs = self.run.of_rank(path.ranks[0]), {"segments": path.segments()}
+        return int(rank.query(query_text("diagnosis/copies_on_path"), inputs=inputs)[0][0].as_py())
+
+    @cached_property
     def detail(self) -> tuple[Run, str]:
         """The rank that is most worth a close look, and why."""
         for finding in self.findings:

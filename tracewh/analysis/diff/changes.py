@@ -35,7 +35,7 @@ SCHEMA = pa.schema(
     | dict.fromkeys(("before_calls", "after_calls"), pa.float64())
     | dict.fromkeys(("before_steps", "after_steps"), pa.int64())
     | dict.fromkeys(("before_mean_ns", "after_mean_ns"), pa.int64())
-    | {"batch_type": pa.string()}
+    | {"batch_type": pa.string(), "before_tokens": pa.int64(), "after_tokens": pa.int64()}
 )
 
 
@@ -72,6 +72,7 @@ def diff(before: Run, after: Run, by: str) -> pa.Table:
     for row in judged:
         if row["kind"] == "step":
             row |= {f"{when}_ns": step.step_ns for when, step in typical.items()}
+            row |= {f"{when}_tokens": step.tokens for when, step in typical.items()}
             row["delta_ns"] = row["after_ns"] - row["before_ns"]
         row["batch_type"] = typical["before"].batch_type if typical else None
     return pa.Table.from_pylist(sorted(judged, key=_place), SCHEMA)

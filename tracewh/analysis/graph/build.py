@@ -109,7 +109,7 @@ def _last_nodes(host: Host, device: Device, window: Window | None) -> Ints:
         launch_ns = device.rows["launch_ns"]
         launched = (window.start_ns <= launch_ns) & (launch_ns < window.host_end_ns)
     else:
-        threads = np.unique(host.thread[matches])
+        threads = np.union1d(host.thread[matches], host.thread[host.end_ns == window.host_end_ns])
         on_host = host.latest_node(threads, np.full(len(threads), window.host_end_ns))
         launched = np.isin(device.rows["step"], window.steps)
     # One that was delayed past the window, by an overlap, is represented by those before it.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracewh.formats.arrays import Ints
+from tracewh.loading.steps.cpu_runs import Deferred
 
 
 class Steps(NamedTuple):
@@ -21,15 +22,21 @@ class Steps(NamedTuple):
     until: Ints
     # None where the marks have no numbers of their own.
     numbers: Ints | None = None
+    # Host events that belong to the step that asked for them, and not to that in which they run.
+    deferred: Deferred | None = None
 
     def described(self) -> dict[int, str]:
         """Return `events.step_info`, by event id."""
-        rows = zip(
-            self.names, self.start.tolist(), self.end.tolist(), self.until.tolist(), strict=True
-        )
+        done = self.end.copy()
+        if self.deferred:
+            step = np.searchsorted(self.start, self.deferred.asked, "right") - 1
+            is_owned = (step >= 0) & (self.deferred.asked < self.until[step])
+            np.maximum.at(done, step[is_owned], self.deferred.end[is_owned])
+        times = np.stack([self.start, self.end - self.start, self.until, done], axis=1).tolist()
+        keys = "ts_ns", "dur_ns", "until_ns", "done_ns"
         infos = (
-            {"source": self.source, "name": n, "ts_ns": s, "dur_ns": e - s, "until_ns": u}
-            for n, s, e, u in rows
+            {"source": self.source, "name": name, **dict(zip(keys, row, strict=True))}
+            for name, row in zip(self.names, times, strict=True)
         )
         return dict(zip(self.anchor.tolist(), map(json.dumps, infos), strict=True))
 

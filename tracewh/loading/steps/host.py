@@ -107,6 +107,10 @@ class Host:
         found = self.named(BACKWARD)
         return found.at(is_kind(found.kind, "op")).outermost()
 
+    @cached_property
+    def jitted_calls(self) -> Spans:
+        return self.named(r"^PjitFunction\(").outermost()
+
     def calls_on(self, thread: int) -> Spans:
         """Return a thread's outermost ops and runtime calls, whatever annotations surround them."""
         events = self.events

@@ -15,7 +15,7 @@ def by_optimizer(host: Host) -> Steps | None:
     # An optimizer that runs in a gradient's hook is called once per parameter.
     if not (marks := marks.at(~host.backward.covers(marks.start))).size:
         return None
-    lasts = marks.at(_last_of_each_step(marks, host.backward))
+    lasts = marks.at(_last_of_each_step(host, marks))
     start = np.append(0, lasts.end[:-1])
     if (first := _first_start(host, marks, lasts)) is None:
         lasts, start = lasts.at(slice(1, None)), start[1:]
@@ -24,16 +24,28 @@ def by_optimizer(host: Host) -> Steps | None:
     return Steps("optimizer", lasts.id, host.names(lasts), start, lasts.end, lasts.end)
 
 
-def _last_of_each_step(marks: Spans, backward: Spans) -> Ints:
-    if not backward.size:
+def _last_of_each_step(host: Host, marks: Spans) -> Ints:
+    if not host.backward.size:
         return np.flatnonzero(marks.name == marks.name[-1])
     # Optimizers with no backward pass between them make one update.
-    passed = np.searchsorted(backward.start, marks.start)
+    passed = np.searchsorted(host.backward.start, marks.start)
     lasts = np.flatnonzero(np.append(np.diff(passed) > 0, True))
-    # Unlike updates that take turns make one step. The first may have been cut short.
-    kinds = np.stack([marks.name[lasts[1:]], np.diff(passed[lasts])], axis=1)
+    # Two models' updates that take turns make one step. Their optimizers differ in name or in size;
+    # or, in strict alternation, their backward passes do. The first update also makes the state.
+    starts = np.sort(host.events.start[host.events.thread == marks.thread[-1]])
+    sizes = np.searchsorted(starts, marks.end) - np.searchsorted(starts, marks.start)
     for turn in range(1, min(_MOST_UPDATES, len(lasts) // 2) + 1):
-        if len(kinds) > turn and (kinds[turn:] == kinds[:-turn]).all():
+        kinds = np.stack(
+            [marks.name[lasts], sizes[lasts], np.diff(passed[lasts], prepend=0)], axis=1
+        )
+        kinds = kinds[:, : 3 if turn <= 2 else 2]
+        names_repeat = (kinds[turn:, 0] == kinds[:-turn, 0]).all()
+        # Sizes settle once each optimizer has made its state.
+        settled = kinds[turn:]
+        repeats = len(settled) >= 2 * turn and (settled[turn:] == settled[:-turn]).all()
+        if names_repeat and len(np.unique(kinds[:turn, 0])) > 1:
+            return lasts[::-turn][::-1]
+        if repeats and (turn == 1 or len(np.unique(settled[:turn], axis=0)) > 1):
             return lasts[::-turn][::-1]
     return lasts
 

@@ -15,6 +15,7 @@ _EMBEDDING = r"[Ee]mbedding|indexSelect"
 _WEIGHTS = r"[Ll]inear|[Cc]onv[123o]"
 _RESIDUAL = r"^aten::add_?$"
 _ATTENTION = r"attention|attn|fmha|transformer_encoder_layer"
+_RECURRENT = r"^aten::(lstm|gru|rnn_tanh)$"
 _PRODUCT = rf"{_WEIGHTS}|matmul|mm$|einsum|gemm|nvjet|Cijk_|attention|transformer_encoder_layer"
 # A transformer's layer has at most this many products, with cross-attention and a gate.
 _LAYER_PRODUCTS = 15
@@ -111,6 +112,9 @@ def _is_a_loop(host: Host, calls: Spans, cycle: Cycle, start: Ints) -> bool:
 
     if count(one, f"{LOADER}|{BACKWARD}"):
         return True
+    # A training step would hold its backward pass.
+    if host.backward.size:
+        return False
     if (cycle.length < _FEW_CALLS and len(start) < _MANY_REPEATS) or _are_named_apart(host, start):
         return False
     modules = host.frames.at(host.is_named(host.frames, r"^nn\.Module: ")).outermost()
@@ -125,13 +129,17 @@ def _is_a_loop(host: Host, calls: Spans, cycle: Cycle, start: Ints) -> bool:
     model_ops = f"{_PRODUCT}|{_EMBEDDING}|norm$"
     if count(around.at(~np.isin(around.name, one.name)), model_ops):
         return False
-    reads = host.named(_READS_BACK).start
-    if embeds or np.diff(np.searchsorted(np.sort(reads), start)).all():
-        return True
-    weights = count(one, _WEIGHTS)
-    is_block = weights and count(one, _RESIDUAL) and products <= _LAYER_PRODUCTS
-    is_like_a_layer = weights == 1 or is_block or count(one, _ATTENTION) == 1
-    return not (is_like_a_layer or count(around, model_ops))
+    if embeds:
+        # One that goes straight into a product is a feature's tower.
+        return bool(count(one, f"{_ATTENTION}|norm$|{_RECURRENT}|argmax|multinomial"))
+    weights = one.at(host.is_named(one, _WEIGHTS))
+    is_block = weights.size and count(one, _RESIDUAL) and products <= _LAYER_PRODUCTS
+    # A network of convolutions ends in a head, and its stages do not.
+    is_stage = 0 < weights.size <= _LAYER_PRODUCTS and not count(weights, "[Ll]inear")
+    if weights.size == 1 or is_block or is_stage or count(one, _ATTENTION) == 1:
+        return False
+    reads = np.sort(host.named(_READS_BACK).start)
+    return bool(np.diff(np.searchsorted(reads, start)).all() or not count(around, model_ops))
 
 
 def _are_named_apart(host: Host, start: Ints) -> bool:

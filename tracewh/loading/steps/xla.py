@@ -4,13 +4,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tracewh.formats.arrays import Ints, to_ints
-from tracewh.formats.kinds import is_kind
+from tracewh.loading.steps.cpu_runs import deferred_ops
 from tracewh.loading.steps.found import Steps
 from tracewh.loading.steps.host import Host, Spans
 from tracewh.loading.steps.marks import of_marks
 
 # TensorFlow makes a root of every call of a function, of which a step can have many.
 _NOT_A_STEP = r"^(FunctionRun|SessionRun)$"
+_OPERATION = (
+    r"\((matmul|dot(_general)?|tensordot|_?einsum|conv_general_dilated|add|multiply|tanh)\)$"
+)
 
 
 def by_xla(host: Host) -> Steps | None:
@@ -35,10 +38,17 @@ def _roots(host: Host) -> Ints:
 
 
 def _calls_of_main_program(host: Host) -> Spans:
-    if not (calls := host.named(r"^PjitFunction\(").outermost()).size:
+    if not (calls := host.jitted_calls).size:
         return calls
-    # On a CPU, the program's ops are host events, which run on after its call has returned.
-    work = host.work if host.work.size else host.events.at(is_kind(host.events.kind, "op"))
-    call = np.searchsorted(calls.start, work.start, "right") - 1
-    spent = np.bincount(calls.name[call[call >= 0]], (work.end - work.start)[call >= 0])
-    return calls.at(calls.name == spent.argmax()) if spent.any() else calls.at(slice(0))
+    asked, spent = host.work.start, host.work.end - host.work.start
+    if not host.work.size:
+        ops = deferred_ops(host, calls)
+        asked, spent = ops.asked, ops.end - host.with_ids(ops.id).start
+    call = np.searchsorted(calls.start, asked, "right") - 1
+    by_name = np.bincount(calls.name[call[call >= 0]], spent[call >= 0])
+    if not by_name.any():
+        return calls.at(slice(0))
+    main = calls.at(calls.name == by_name.argmax())
+    # Outside `jit`, each operation is a program, and the commonest repeats with the layers.
+    is_eager = host.is_named(main, _OPERATION).any() and calls.size >= 2 * main.size
+    return calls.at(slice(0)) if is_eager else main

@@ -68,14 +68,19 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
     if step["significant"] and step["worst_rank"] is not None:
         judgement += f" on rank {step['worst_rank']} ({_signed(step['worst_delta_ns'])})"
     of_type = f" ({step['batch_type']})" if step["batch_type"] else ""
-    yield (
+    times = (
         f"Step time{of_type}: {units.duration(step['before_ns'])} -> "
-        f"{units.duration(step['after_ns'])} "
-        f"({_signed(step['delta_ns'])}, {_relative(step)}): {judgement}."
+        f"{units.duration(step['after_ns'])} ({_signed(step['delta_ns'])}, {_relative(step)})"
     )
     if abs(mean_delta_ns - step["delta_ns"]) > NOTABLE_SHARE * step["before_ns"]:
         means = (units.duration(step[f"{when}_mean_ns"]) for when in ("before", "after"))
-        yield f"That is the typical step. The verdict is on the mean: {' -> '.join(means)}."
+        times += f" for the typical step, and {' -> '.join(means)} for the mean"
+    yield f"{times}: {judgement}."
+    if step["before_tokens"] and step["after_tokens"] not in (None, step["before_tokens"]):
+        tokens = [(step[f"{when}_tokens"], step[f"{when}_ns"]) for when in ("before", "after")]
+        sizes = " -> ".join(f"{count:,}" for count, _ in tokens)
+        rates = " -> ".join(f"{1e9 * count / max(ns, 1):,.0f}" for count, ns in tokens)
+        yield f"The batches differ: {sizes} tokens per step, and so {rates} tokens/s."
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
         f"({units.counted(step['after_steps'], 'step')}). Times below are means per step and rank."

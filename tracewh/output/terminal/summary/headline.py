@@ -57,11 +57,15 @@ def _bounds(found: Diagnosis, screen: Screen) -> list[str]:
     if path.doubt:
         return screen.item(f"Critical path: unknown. {path.doubt}")
     parts = {BOUNDS[bound][0]: dur_ns for bound, dur_ns in bounds(path).items()}
-    return screen.shares("Critical path", parts, path.window_ns)
+    parts[BOUNDS["gpu_compute_bound"][0]] -= found.copies_on_path_ns
+    parts["copies"] = found.copies_on_path_ns
+    largest_first = dict(sorted(parts.items(), key=lambda part: -part[1]))
+    return screen.shares("Critical path", largest_first, path.window_ns)
 
 
 def _health(found: Diagnosis, screen: Screen) -> list[str]:
-    if not (rows := [row for row in found.problems if row["problem"] not in SAID_ABOVE]):
+    rows = [r for r in found.problems if r["problem"] not in SAID_ABOVE or r["severity"] != "info"]
+    if not rows:
         return []
     worst, *others = rows
     where = ""
