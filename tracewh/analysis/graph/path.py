@@ -37,7 +37,7 @@ class SolvedPath:
         if 4 * self._services[nodes[event == NONE]].sum() > 3 * self.window_ns:
             self.warnings.append(
                 "Most of the path lies between host events, where the trace does not say whether "
-                "the thread worked or waited. Mark that code with an annotation, or choose a window."
+                "the thread worked or waited. Annotate that code, or choose a window."
             )
 
     def __repr__(self) -> str:
