@@ -2,7 +2,7 @@
 
 The truth is the changed job simulated again, with the same noise.
 
-A change is drawn again only if no trace could reveal its effect: if that rests on a wait that no
+A change is left out if no trace could reveal its effect: if that rests on a wait that no
 record names and that delayed nothing while recording. Such are a queue that never filled, a flag
 that was set before the host looked, the shorter branch at a graph's join, and a wait between
 streams without its sync record. For the same reason, no change touches the work from before the
@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import BenchmarkError
 from benchmarks.simulate import one_process, pipeline
 from benchmarks.simulate.experiment import Change, Experiment
 from benchmarks.simulate.interludes import WORLD_SIZE
@@ -27,6 +28,8 @@ from benchmarks.simulate.quirks import PIPELINES, Quirk, go_together
 KINDS = ("plain", *(quirk.value for quirk in Quirk), "mixed")
 # The part of a window that may rest on waits that the recording does not show.
 _HIDDEN_AT_MOST = 0.005
+_TELLING_GAIN = 0.15
+_ATTEMPTS = 50
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,6 @@ class Drawn:
     window_ns: int
     changed_window_ns: int
     scaled_ns: int  # The window's time under the changed name.
-    redraws: int
 
     def write(self, folder: Path) -> Path:
         """Write the unchanged job's traces into a folder of its name, and return that."""
@@ -75,27 +77,33 @@ class Drawn:
 
 def draw(kind: str, seed: int) -> Drawn:
     name = f"{kind}-{seed}"
-    rng = random.Random(name)
-    plan = draw_plan(name, _quirks(kind, rng))
-    recording = Experiment()
-    processes = simulate(plan, recording)
-    steps = _steps(plan, rng)
+    quirks = _quirks(kind, random.Random(name))
+    # A gain within the tolerance would pass whatever the replay did, so few seeds may have one.
+    least_gain = 0 if seed % 5 == 4 else _TELLING_GAIN
+    for attempt in range(_ATTEMPTS):
+        if job := _attempt(name, draw_plan(f"{name} {attempt}", quirks), least_gain):
+            return job
+    raise BenchmarkError(f"{name}: no drawn change has an effect that its trace shows")
+
+
+def _attempt(name: str, plan: Plan, least_gain: float) -> Drawn | None:
+    rng, recording = random.Random(f"{plan.seed} change"), Experiment()
+    processes, steps = simulate(plan, recording), _steps(plan, rng)
+    before = _length(processes, steps)
     scalable: Counter[str] = Counter()
     for (step, what), dur_ns in recording.scalable_ns.items():
         scalable[what] += dur_ns if steps[0] <= step <= steps[1] else 0
-    redraws = 0
-    while True:
-        # By time, as a change to something small would pass whatever the replay did.
-        [what] = rng.choices(list(scalable), list(scalable.values()))
+    for what in rng.choices(list(scalable), list(scalable.values()), k=6):
         change = Change(what, 0 if rng.random() < 0.15 else rng.randrange(100) / 100)
+        if (1 - change.factor) * scalable[what] < least_gain * before:
+            continue
         truth = _length(simulate(plan, Experiment(change)), steps)
+        if before - truth < least_gain * before:
+            continue
         knowable = _length(simulate(plan, Experiment(change, recording.shown_waits)), steps)
         if truth - knowable <= _HIDDEN_AT_MOST * truth:
-            before = _length(processes, steps)
-            return Drawn(
-                name, plan, processes, steps, change, before, truth, scalable[what], redraws
-            )
-        redraws += 1
+            return Drawn(name, plan, processes, steps, change, before, truth, scalable[what])
+    return None
 
 
 def simulate(plan: Plan, experiment: Experiment) -> list[Process]:
