@@ -21,9 +21,10 @@ class Experiment:
         self.scalable_ns: Counter[tuple[int, str]] = Counter()  # By step and name, unchanged.
         self.shown_waits: set[Hashable] = set()
 
-    def scaled(self, name: str, dur_ns: float) -> int:
-        self.scalable_ns[self.step, name] += round(dur_ns)
-        if self._change and name == self._change.name:
+    def scaled(self, dur_ns: float, *names: str) -> int:
+        for name in names:
+            self.scalable_ns[self.step, name] += round(dur_ns)
+        if self._change and self._change.name in names:
             dur_ns *= self._change.factor
         return round(dur_ns)
 

@@ -38,7 +38,10 @@ class _Program:
 
     def step(self, number: int) -> None:
         process, crosses = self.process, Quirk.CROSSING_MARKS in self._plan.quirks
-        with process.op("train_batch", cat="user_annotation"):
+        # Time in a poll or on another thread is not the annotation's to shorten.
+        is_one_thread = self._first_backward == self._plan.layers
+        scalable = crosses and is_one_thread and Quirk.POLLING not in self._plan.quirks
+        with process.op("train_batch", cat="user_annotation", scalable=scalable):
             process.stream = (0, process.stream[1])
             self._phases.prepare(process, number)
             if self._graph:
@@ -48,6 +51,7 @@ class _Program:
             self._phases.conclude(process)
             if crosses:
                 process.mark_step()
+                process.experiment.step += 1
         if not crosses:
             process.mark_step()
 

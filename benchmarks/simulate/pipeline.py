@@ -81,7 +81,7 @@ class _Pipeline:
             for (stage, directions), (peer, _) in zip(sides, sides[::-1], strict=True)
         ]
         sender = sides[0][0]
-        transfer_ns = sender.experiment.scaled(kernel, sender.noisy(self._transfer_ns))
+        transfer_ns = sender.experiment.scaled(sender.noisy(self._transfer_ns), kernel)
         end = max(queued.start for _, queued in posted) + transfer_ns
         for stage, queued in posted:
             stage.finish(queued, kernel, end + round(stage.noisy(500)))

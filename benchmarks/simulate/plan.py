@@ -44,7 +44,8 @@ class Plan:
     @property
     def layer_ns(self) -> float:
         """About how long a layer takes, on whichever side is slower."""
-        host_ns = len(self.layer) * (self.machine.op_ns + self.machine.call_ns)
+        launches = 0 if self.quirks & GRAPHS else len(self.layer)
+        host_ns = launches * (self.machine.op_ns + self.machine.call_ns)
         return max(host_ns, sum(work.dur_ns for work in self.layer))
 
 
@@ -60,6 +61,8 @@ def draw_plan(seed: str, quirks: frozenset[Quirk]) -> Plan:
     if quirks & FULL_QUEUES:
         balance = "device-bound"  # No other job fills its queue.
     kernel_ns = (machine.op_ns + machine.call_ns) * spread(rng, *_BALANCES[balance])
+    if quirks & GRAPHS and rng.random() < 0.7:
+        balance, kernel_ns = "short kernels", spread(rng, 10_000, 30_000)  # As in decoding.
     layer = _layer(rng, machine.vendor, kernel_ns)
     layers, steps, syncs = rng.randint(3, 8), rng.randint(2, 4), rng.random() < 0.7
     if quirks & FULL_QUEUES:
@@ -68,7 +71,7 @@ def draw_plan(seed: str, quirks: frozenset[Quirk]) -> Plan:
         launches = machine.queue_depth * rng.uniform(1.6, 2.4) + 20
         layers = math.ceil(launches / len(layer) / (1 if syncs else steps))
     elif quirks & GRAPHS:
-        layers *= 2
+        layers *= 4
     return Plan(seed, quirks, machine, balance, layer, layers, steps, syncs)
 
 

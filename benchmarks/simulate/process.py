@@ -78,9 +78,8 @@ class Process:
 
     def spend(self, usual_ns: float) -> None:
         """Do work on the host, which is faster inside a changed op."""
-        dur_ns = self.noisy(usual_ns)
-        name = next((name for _, name in self._open if name), None)
-        self.now += self.experiment.scaled(name, dur_ns) if name else round(dur_ns)
+        names = [name for _, name in self._open if name]
+        self.now += self.experiment.scaled(self.noisy(usual_ns), *names)
 
     @contextmanager
     def op(
@@ -168,7 +167,7 @@ class Process:
         self._free_at[self.stream] = max(ends)
 
     def run(self, queued: Queued, kernel: str, dur_ns: float) -> int:
-        end = queued.start + self.experiment.scaled(kernel, self.noisy(dur_ns))
+        end = queued.start + self.experiment.scaled(self.noisy(dur_ns), kernel)
         return self.finish(queued, kernel, end)
 
     def finish(self, queued: Queued, name: str, end: int, cat: str = "kernel") -> int:
@@ -245,7 +244,7 @@ class Process:
         name = self.machine.vendor.copies[kind]
         # Pageable memory moves at about 10 GB/s, and the rest at several times that.
         size = {"bytes": round(dur_ns * (10 if "pageable" in kind else 45))}
-        end = queued.start + self.experiment.scaled(name, self.noisy(dur_ns))
+        end = queued.start + self.experiment.scaled(self.noisy(dur_ns), name)
         return self.finish(queued._replace(ids={**queued.ids, **size}), name, end, "gpu_memcpy")
 
     def _next_id(self) -> int:
