@@ -17,7 +17,9 @@
 -- @order: dur_ns DESC, ts_ns, device
 CREATE OR REPLACE VIEW gpu_gaps AS
 WITH calls AS NOT MATERIALIZED (
-    SELECT run, rank, event_id, hash(pid, tid) AS thread, parent_id, depth, ts_ns, ts_ns + dur_ns AS end_ns
+    SELECT
+        run, rank, event_id, hash(pid, coalesce(true_tid, tid)) AS thread, parent_id, depth, ts_ns,
+        ts_ns + dur_ns AS end_ns
     FROM events
     WHERE tree_index IS NOT NULL AND dur_ns > 0
 ),

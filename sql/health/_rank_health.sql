@@ -102,4 +102,5 @@ checks AS (
 SELECT
     run, rank, test[2] AS problem, test[3] AS severity, test[4]::BIGINT AS events, test[5] AS message
 FROM checks
-WHERE test[1];
+WHERE test[1]
+UNION ALL FROM _merged_processes;

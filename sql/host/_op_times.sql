@@ -27,5 +27,5 @@ SELECT
     * EXCLUDE (gpu_so_far_ns),
     -- A subtree is a run of tree indexes, so its sum is a difference of running sums.
     lead(gpu_so_far_ns, descendants) OVER (PARTITION BY run, rank ORDER BY tree_index)
-    - gpu_so_far_ns + gpu_self_ns AS gpu_total_ns
+    - gpu_so_far_ns + gpu_self_ns + coalesce(cut_gpu_ns, 0) AS gpu_total_ns
 FROM running;

@@ -2,17 +2,19 @@
 
 import json
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tracewh.formats.arrays import Mask, is_valid, lookup, single, text_of, with_validity
+from tracewh.formats.arrays import Ints, from_ints, is_valid, lookup, single, text_of, with_validity
 from tracewh.formats.engine import run_query
+from tracewh.formats.kinds import DEVICE_WORK, is_kind
 
 # Column, then the args that fill it: today's, on memory events, and in old or other vendors'
 # traces. They are read apart because a struct's fields cannot differ in case alone.
 _TYPED_ARGS = {
     "device": {"usual": "device", "memory": "Device Id"},
-    "stream": {"usual": "stream", "rare": "Stream Id"},
+    "stream": {"usual": "stream", "rare": "Stream Id", "xpu": "sycl queue"},
     "correlation": {"usual": "correlation", "rare": "connection_id", "jax": "correlation_id"},
     "external_id": {"usual": "External id", "rare": "external id"},
     "sequence_number": {"usual": "Sequence number"},
@@ -30,6 +32,8 @@ _TYPED_ARGS = {
     "hlo_op": {"jax": "hlo_op"},
 }
 _TEXT = ("input_dims", "input_types", "hlo_category", "hlo_op")
+# So many device events of a batch tell whether they are Intel's.
+_SAMPLED = 8
 
 
 def _transform(group: str) -> str:
@@ -41,12 +45,16 @@ def _transform(group: str) -> str:
     return f"json_transform({group}, '{json.dumps(fields)}') AS {group}"
 
 
-def typed_args(events: pa.RecordBatch, is_memory: Mask) -> dict[str, pa.Array]:
+def typed_args(events: pa.RecordBatch, kinds: Ints) -> dict[str, pa.Array]:
     args = events["args"]
-    has_args = is_valid(args)
+    has_args, is_memory = is_valid(args), is_kind(kinds, "memory")
     is_rare = lookup(events["cat"], lambda c: not c or c[0].isupper() or c.startswith("mtia")) == 1
     groups = {"usual": ~is_memory, "memory": is_memory, "rare": is_rare & ~is_memory}
     groups["jax"] = ~is_valid(events["cat"]) & has_args
+    on_device = is_kind(kinds, *DEVICE_WORK) & has_args
+    sample = args.take(from_ints(np.flatnonzero(on_device)[:_SAMPLED])).to_pylist()
+    if any('"sycl queue"' in text for text in sample):
+        groups["xpu"] = on_device
     # Hiding rows from a group here is three times as fast as a CASE in the query.
     shown = {g: with_validity(args, rows & has_args) for g, rows in groups.items() if rows.any()}
     found = {}

@@ -63,6 +63,12 @@ def text_of(strings: pa.Array) -> tuple[np.ndarray, Ints]:
     return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[: offsets[-1]], offsets
 
 
+def distinct(values: Ints) -> set[int]:
+    """Return the values that occur. This is quick if they come in long runs."""
+    changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+    return {*values[:1].tolist(), *np.unique(values.take(changes)).tolist()}
+
+
 def lookup(column: pa.Array, function: Callable[[Any], int]) -> Ints:
     """Apply `function` to each row of a dictionary column, calling it once per distinct value."""
     table = np.array([*map(function, column.dictionary.to_pylist()), function(None)], np.int64)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tracewh.formats.args import typed_args, without_call_stacks
 from tracewh.formats.arrays import Mask, from_ints, is_valid, lookup
-from tracewh.formats.kinds import KIND, classify
+from tracewh.formats.kinds import classify
 
 _REPEATED = pa.dictionary(pa.int32(), pa.string())
 # The columns mean what the stored ones do. `ph` and `cat` have PyTorch's values, which decide
@@ -48,7 +48,7 @@ def split(entries: pa.RecordBatch, skip_debug: bool) -> Rows:
     tables["flows"] = tables["flows"].rename_columns({"id": "flow_id"})
     events = tables["events"]
     kinds = classify(events["ph"], events["cat"], events["name"])
-    typed = typed_args(events, kinds == KIND["memory"]) | {"kind": from_ints(kinds)}
+    typed = typed_args(events, kinds) | {"kind": from_ints(kinds)}
     tables["events"] = pa.record_batch(
         [*events.columns, *typed.values()], [*events.schema.names, *typed]
     )

@@ -25,6 +25,7 @@ _BY_CATEGORY = {
     "runtime": "runtime",
     "mtia_runtime": "runtime",
     "xpu_runtime": "runtime",
+    "xpu_driver": "runtime",
     "privateuse1_runtime": "runtime",
     "privateuse1_driver": "runtime",
     "kernel": "kernel",
@@ -33,6 +34,9 @@ _BY_CATEGORY = {
     "gpu_memset": "memset",
     "memset": "memset",
     "cuda_sync": "sync",
+    "xpu_sync": "sync",
+    # Early versions of PyTorch's Python exporter write instants as spans.
+    "cpu_instant_event": "instant",
     "gpu_user_annotation": "gpu_annotation",
     # With no category a span is an op, unless its process says otherwise.
     "": "op",
@@ -130,8 +134,8 @@ def step_number(name: str | None) -> int:
 def number_in(pid_or_tid: str | None) -> int:
     """Return the device or stream that a device row's pid or tid names.
 
-    >>> number_in("stream 7"), number_in("3")
-    (7, 3)
+    >>> number_in("stream 7"), number_in("3"), number_in("[TP01] 1")
+    (7, 3, 1)
     """
-    number = re.fullmatch(r"(?:[A-Za-z]+ )?(-?[0-9]{1,18})", pid_or_tid or "")
+    number = re.fullmatch(r"(?:\[.*\] )?(?:[A-Za-z]+ )?(-?[0-9]{1,18})", pid_or_tid or "")
     return int(number[1]) if number else MISSING

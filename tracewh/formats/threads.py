@@ -14,10 +14,21 @@ class Threads:
     """Gives each (pid, tid) a number that holds across batches."""
 
     def __init__(self) -> None:
-        self._number = defaultdict[str | None, int](count().__next__).__getitem__
+        self._numbers = defaultdict[str | None, int](count().__next__)
 
     def of(self, batch: pa.RecordBatch) -> Ints:
-        return lookup(batch["pid"], self._number) << 32 | lookup(batch["tid"], self._number)
+        number = self._numbers.__getitem__
+        return lookup(batch["pid"], number) << 32 | lookup(batch["tid"], number)
+
+    def pid(self, process: int) -> str | None:
+        return list(self._numbers)[process]
+
+    def tid(self, thread: int) -> str | None:
+        return list(self._numbers)[thread & 0xFFFFFFFF]
+
+
+def process_of(threads: Ints) -> Ints:
+    return threads >> 32
 
 
 def pair_begin_end(batches: Iterable[pa.RecordBatch]) -> tuple[Ints, Ints]:

@@ -134,6 +134,11 @@ class Trace:
         if "device" in batch.schema.names:
             # Host events can carry these args too, and device events can lack them.
             on_device = is_kind(kinds, *DEVICE_WORK, "sync", "gpu_annotation")
+            if "xpu_sync" in batch["cat"].dictionary.to_pylist():
+                # Intel puts these on the host's thread, so their row names no device or stream.
+                on_device &= is_valid(batch["device"]) | (
+                    lookup(batch["cat"], lambda cat: cat != "xpu_sync") == 1
+                )
             is_memory = is_kind(kinds, "memory") & is_valid(batch["device"])
             by_row = lookup(batch["pid"], lambda pid: device_number(pid, self._row_names))
             device = _or_else(batch["device"], by_row)

@@ -39,9 +39,21 @@ class ByThread:
     def threads(self) -> set[int]:
         return set(self._buffers)
 
-    def pop(self, thread: int) -> list[Ints]:
-        ids, start, end = self._buffers.pop(thread, (b"", b"", b""))
+    def on(self, thread: int) -> list[Ints]:
+        """Return the ids in order, the starts and the ends, which can be changed in place."""
+        ids, start, end = self._buffers.get(thread, (b"", b"", b""))
         return [np.frombuffer(ids, np.int32), *(np.frombuffer(b, np.int64) for b in (start, end))]
+
+    def pop(self, thread: int) -> list[Ints]:
+        spans = self.on(thread)
+        self._buffers.pop(thread, None)
+        return spans
+
+    def move(self, thread: int, to: int) -> None:
+        columns = [np.append(*both) for both in zip(self.pop(thread), self.pop(to), strict=True)]
+        order = np.argsort(columns[0], kind="stable")
+        for buffer, column in zip(self._buffers[to], columns, strict=True):
+            buffer += column.take(order).data
 
 
 class _Columns:

@@ -37,6 +37,7 @@ class FileInfo:
     host: str | None
     warnings: list[str]
     origin: str = ""
+    collective_ends: list[int] | None = None
 
     @property
     def path(self) -> PurePath:

@@ -19,6 +19,7 @@ _RANK = re.compile(r"(?<![a-z])rank[-_=]?(\d{1,7})(?!\d)", re.I)
 # The TensorBoard handler's default is <host>_<pid>, and a host may well be called worker1.
 _WORKER = re.compile(r"worker[-_]?(\d{1,7})(?:$|\.|_(?!\d+$))", re.I)
 _SGLANG_PART = re.compile(r"-(TP|DP|PP|EP)-(\d{1,5})(?!\d)")
+_REPLICA = re.compile(r"(?<![a-z])(?:dp|replica)[-_=]?(\d{1,5})(?!\d)", re.I)
 
 
 def has_trace_suffix(name: str) -> bool:
@@ -40,6 +41,15 @@ def worker(path: PurePath) -> str:
     'host0_11419'
     """
     return _CYCLE_TIME.sub("", stem(path))
+
+
+def replica(path: PurePath) -> int | None:
+    """
+    >>> [replica(PurePath(name)) for name in ("1-TP-0-DP-2.json", "dp1_pp0_tp0.json", "ddp4.json")]
+    [2, 1, None]
+    """
+    match = _REPLICA.search(path.name)
+    return int(match[1]) if match else None
 
 
 def is_front_end(path: PurePath) -> bool:

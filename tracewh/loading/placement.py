@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tracewh.loading import runs
+from tracewh.loading import file_names, runs
 from tracewh.loading.file_info import FileInfo
+from tracewh.loading.replicas import compare_ends
 from tracewh.loading.runs import Candidate, Job, Stored
 from tracewh.storage.layout import RankKey
 
@@ -124,24 +125,29 @@ def _continues(candidate: Candidate, old: FileInfo) -> bool:
     return candidate.source.digest(old.content_bytes) == old.content_hash
 
 
-def _cycle_score(new: FileInfo, others: list[FileInfo]) -> tuple[bool, bool, int] | None:
-    """Score how surely the files are of one cycle: by steps, then by time."""
+def _cycle_score(new: FileInfo, others: list[FileInfo]) -> tuple[float, ...] | None:
+    """Score how surely the files are of one cycle of one replica."""
+    return max(filter(None, (_likeness(new, old) for old in others)), default=None)
 
-    def overlap(*ends: int | None) -> bool:
-        first, last, other_first, other_last = ends
-        if first is None or last is None or other_first is None or other_last is None:
-            return False
-        return first <= other_last and other_first <= last
 
-    scores = (
-        (
-            # Steps that are counted start at 0 in every cycle.
-            not (new.counted_starts or old.counted_starts)
-            and overlap(new.first_step, new.last_step, old.first_step, old.last_step),
-            overlap(new.start_ns, new.end_ns, old.start_ns, old.end_ns),
-            -abs((new.start_ns or 0) - (old.start_ns or 0)),
-        )
-        for old in others
+def _likeness(new: FileInfo, old: FileInfo) -> tuple[float, ...] | None:
+    # Steps that are counted start at 0 in every cycle.
+    share_steps = not (new.counted_starts or old.counted_starts) and _overlap(
+        new.first_step, new.last_step, old.first_step, old.last_step
     )
-    best = max(scores, default=(False, False, 0))
-    return best if best[0] or best[1] else None
+    share_time = _overlap(new.start_ns, new.end_ns, old.start_ns, old.end_ns)
+    if not (share_steps or share_time):
+        return None
+    # Only a preference: one job's ranks also differ in this, where they are numbered throughout.
+    named_alike = file_names.replica(new.path) == file_names.replica(old.path)
+    in_rhythm, apart_ns = compare_ends(new.collective_ends, old.collective_ends)
+    start_apart_ns = abs((new.start_ns or 0) - (old.start_ns or 0))
+    share_host = share_time and new.host == old.host
+    return named_alike, share_steps, share_time, in_rhythm, share_host, -apart_ns, -start_apart_ns
+
+
+def _overlap(*ends: int | None) -> bool:
+    first, last, other_first, other_last = ends
+    if first is None or last is None or other_first is None or other_last is None:
+        return False
+    return first <= other_last and other_first <= last

@@ -95,6 +95,7 @@ def stage(
         graph_capture=list(capture.files) if capture else None,
         capture_stamp=capture.stamp if capture and not replayed.is_incomplete else None,
         host=header.host,
+        collective_ends=links.collective_ends.sample(),
         warnings=[f"{printable(source.path.name)} {warning}" for warning in header.warnings],
     )
     return Staged(info, outbox / ingest_id, header)

@@ -93,6 +93,17 @@ TABLES = {
             "VARCHAR",
             "On a kernel of a graph, and on XLA's work: the op and module behind it, as JSON.",
         ),
+        (
+            "true_tid",
+            "VARCHAR",
+            "On a runtime call recorded under another thread id: its ops' tid.",
+        ),
+        (
+            "cut_gpu_ns",
+            "BIGINT",
+            "On an event that crosses a step's mark: device time launched in the parts of it "
+            "that the tree leaves out.",
+        ),
     ),
     "symbols": _table(
         "The names in `events`. One row per distinct name.",
@@ -148,6 +159,11 @@ TABLES = {
         ),
         ("graph_capture", "VARCHAR[]", "Files in which its graphs were captured, given or found."),
         ("capture_stamp", "VARCHAR", "Hash of their stamps, to see that one has changed."),
+        (
+            "collective_ends",
+            "BIGINT[]",
+            "When a sample of its collectives end, to tell one replica's ranks from another's.",
+        ),
     ),
     "args": _table(
         "The args of `events`, apart so that most queries never read them. "

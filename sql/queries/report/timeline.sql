@@ -5,7 +5,8 @@ WITH spans AS MATERIALIZED (
     SELECT * REPLACE (greatest(ts_ns, $start) - $start AS ts_ns),
         least(ts_ns + dur_ns, $end) - $start AS end_ns
     FROM (
-        SELECT 1 AS side, concat(pid, ' ', tid) AS track, concat('thread ', tid) AS label, depth,
+        SELECT 1 AS side, concat(pid, ' ', coalesce(true_tid, tid)) AS track,
+            concat('thread ', coalesce(true_tid, tid)) AS label, depth,
             name, kind AS class, ts_ns, dur_ns, event_id
         FROM events WHERE tree_index IS NOT NULL AND depth < $depth
         UNION ALL

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from copy import copy
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -11,9 +12,10 @@ import pyarrow as pa
 
 from tracewh.formats.arrays import MISSING, Ints, Mask, lookup, to_ints
 from tracewh.formats.kinds import DEVICE_WORK, HOST_WORK, is_kind
-from tracewh.formats.threads import Threads
+from tracewh.formats.threads import process_of
 from tracewh.formats.trace import Trace
 from tracewh.loading.launches import Launches
+from tracewh.loading.repairs.true_threads import TrueThreads
 
 BACKWARD = r"^autograd::engine::evaluate_function|Backward[0-9]*$|::AccumulateGrad$"
 LOADER = r"^enumerate\(Data"
@@ -53,8 +55,8 @@ def joined(parts: list[Spans]) -> Spans:
 
 
 class Host:
-    def __init__(self, trace: Trace, launches: Launches) -> None:
-        self.trace, self._threads = trace, Threads()
+    def __init__(self, trace: Trace, launches: Launches, threads: TrueThreads) -> None:
+        self.trace, self._threads = trace, threads
         self._codes = defaultdict[str | None, int](count().__next__)
         events, work, marks = [], [], [np.empty((2, 0), np.int64)]
         for batch in trace.batches("events", [*_COLUMNS, "kind", "correlation"]):
@@ -72,6 +74,16 @@ class Host:
         # Device events, each with the id of its launch, and moved to when that was asked for.
         self.work = joined(work)
         self.marks, self.mark_numbers = np.concatenate(marks, axis=1)
+
+    def without(self, processes: list[int]) -> "Host":
+        """Return what is left without these processes' events and the work that they launched."""
+        rest = copy(self)
+        rest.events = self.events.at(~np.isin(process_of(self.events.thread), processes))
+        rest.work = self.work.at(np.isin(self.work.id, rest.events.id))
+        is_kept = np.isin(self.marks, rest.events.id)
+        rest.marks, rest.mark_numbers = self.marks[is_kept], self.mark_numbers[is_kept]
+        rest.frames = self.frames.at(~np.isin(process_of(self.frames.thread), processes))
+        return rest
 
     def _spans(self, batch: pa.RecordBatch, kinds: Ints) -> tuple[Spans, Mask]:
         start, dur = to_ints(batch["ts_ns"]), to_ints(batch["dur_ns"])
