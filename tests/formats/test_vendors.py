@@ -3,7 +3,7 @@ import json
 import pytest
 
 import tracewh
-from tests.traces import op, rows, value
+from tests.traces import memory, op, rows, span, value
 
 
 def ingest(tmp_path, entries):
@@ -94,3 +94,31 @@ def test_keys_with_no_column_are_kept(tmp_path):
 
     assert rows(db, "SELECT extra FROM events") == [('{"tts":5,"attr":{"k":null}}',), (None,)]
     assert value(db, "SELECT extra FROM flows") == '{"dur":4}'
+
+
+def test_intel_calls_queues_and_copies(tmp_path):
+    queue = {"pid": 0, "tid": 0, "device": 0, "sycl queue": 64}
+    entries = [
+        op("aten::copy_", 1, 50),
+        span("xpu_runtime", "urEnqueueUSMMemcpy", 2, 8, correlation=1),
+        span("xpu_driver", "zeCommandListAppendMemoryCopy", 3, 5, correlation=1),
+        span("gpu_memcpy", "Memcpy M2D (MEMORY -> DEVICE)", 12, 9, correlation=1, **queue),
+        span("xpu_driver", "zeEventHostSynchronize", 11, 12, correlation=2),
+        span("xpu_sync", "zeEventHostSynchronize", 11, 12, pid=-1, correlation=2),
+    ]
+
+    db = ingest(tmp_path, entries)
+
+    assert rows(db, "SELECT kind, device, stream, launch_id FROM events WHERE event_id > 1") == [
+        ("runtime", None, None, None),
+        ("memcpy", 0, 64, 1),
+        ("runtime", None, None, None),
+        ("sync", None, None, 4),
+    ]
+    assert value(db, "SELECT direction FROM memory_bandwidth") == "HtoD"
+
+
+def test_a_memory_event_written_as_a_span_is_one(tmp_path):
+    db = ingest(tmp_path, [op("aten::empty", 1, 9), memory(2, 512) | {"ph": "X", "dur": 0}])
+
+    assert rows(db, "SELECT bytes, parent_id FROM events WHERE kind = 'memory'") == [(512, 0)]

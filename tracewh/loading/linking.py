@@ -15,10 +15,10 @@ from tracewh.loading.call_trees import ByThread, CallTrees
 from tracewh.loading.choices import Choices
 from tracewh.loading.launches import Launches
 from tracewh.loading.nesting import Forest
-from tracewh.loading.repairs.crossing import cut_at_marks, launched_in
 from tracewh.loading.repairs.processes import repeated_marks
 from tracewh.loading.repairs.true_threads import TrueThreads
 from tracewh.loading.replicas import CollectiveEnds
+from tracewh.loading.steps.crossing import cut_at_marks, launched_in
 from tracewh.loading.steps.host import Host
 from tracewh.loading.steps.search import find_steps
 

@@ -97,7 +97,7 @@ def _in_order(start: Ints, stream: Ints, issued: Ints) -> Ints:
         return np.full(len(start), NONE)
     # Once such a kernel starts, no call is outstanding, so none before it has lost its kernel.
     settles = start < np.append(issued, np.iinfo(np.int64).max)[own + 1]
-    block = np.cumsum(settles) - settles
+    block: Ints = np.cumsum(settles) - settles
     # Two streams may run their kernels in another order than they were launched in.
-    mixed = block[1:][(stream[1:] != stream[:-1]) & ~settles[:-1]]
+    mixed: Ints = block[1:][(stream[1:] != stream[:-1]) & ~settles[:-1]]
     return np.where((block < settles.sum()) & ~np.isin(block, mixed), own, NONE)

@@ -11,7 +11,8 @@ def forced_pairs(possible: Mask) -> dict[int, int]:
     >>> forced_pairs(np.array([[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 1]], bool))
     {1: 0, 0: 1}
     """
-    possible, pairs = possible.copy(), {}
+    possible = possible.copy()
+    pairs: dict[int, int] = {}
     while True:
         sole = possible & (possible.sum(axis=1) == 1)[:, None]
         rows, columns = np.nonzero(sole & (sole.sum(axis=0) == 1))

@@ -143,12 +143,14 @@ def _by_place(host: _Events, work: _Events, by_process: list[_Events]) -> Ints:
 
 
 def _by_row(work: _Events, by_process: list[_Events]) -> Ints:
-    """A device's row is the process's that could have launched the most of its work."""
+    """A device's row is the process's whose calls explain its work, and contradict it least."""
     rows, row = np.unique(work.process, return_inverse=True)
-    counts = np.stack([np.bincount(row, _could_launch(c, work)) for c in by_process], axis=1)
+    fit = np.stack([np.bincount(row, _could_launch(calls, work)) for calls in by_process])
+    known = [np.bincount(row, np.isin(work.correlation, calls.correlation)) for calls in by_process]
+    misfit = np.where(2 * fit > fit.max(axis=0), known - fit, np.inf)
     # With fewer rows than processes, some row holds the work of several.
-    pairs = forced_pairs((counts == counts.max(axis=1)[:, None]) & (counts > 0))
-    pairs = pairs if len(rows) >= len(by_process) else {}
+    possible = ((misfit == misfit.min(axis=0)) & (fit > 0)).T
+    pairs = forced_pairs(possible) if len(rows) >= len(by_process) else {}
     return np.array([pairs.get(each, NONE) for each in range(len(rows))])[row]
 
 

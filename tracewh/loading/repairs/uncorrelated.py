@@ -116,9 +116,9 @@ class _Pool:
     ) -> None:
         def own(batch: pa.RecordBatch) -> Mask:
             is_timed = (to_ints(batch["ts_ns"]) != MISSING) & (to_ints(batch["dur_ns"]) != MISSING)
-            if merged is None:
-                return is_timed
-            return is_timed & (merged.of(to_ints(batch["event_id"])) == process)
+            if merged:
+                is_timed &= merged.of(to_ints(batch["event_id"])) == process
+            return np.asarray(is_timed)
 
         parts = []
         for batch in trace.batches("events", ["kind", "ts_ns", "dur_ns"]):

@@ -12,10 +12,9 @@ import pyarrow as pa
 
 from tracewh.formats.arrays import MISSING, Ints, Mask, lookup, to_ints
 from tracewh.formats.kinds import DEVICE_WORK, HOST_WORK, is_kind
-from tracewh.formats.threads import process_of
+from tracewh.formats.threads import Threads, process_of
 from tracewh.formats.trace import Trace
 from tracewh.loading.launches import Launches
-from tracewh.loading.repairs.true_threads import TrueThreads
 
 BACKWARD = r"^autograd::engine::evaluate_function|Backward[0-9]*$|::AccumulateGrad$"
 LOADER = r"^enumerate\(Data"
@@ -55,7 +54,7 @@ def joined(parts: list[Spans]) -> Spans:
 
 
 class Host:
-    def __init__(self, trace: Trace, launches: Launches, threads: TrueThreads) -> None:
+    def __init__(self, trace: Trace, launches: Launches, threads: Threads) -> None:
         self.trace, self._threads = trace, threads
         self._codes = defaultdict[str | None, int](count().__next__)
         events, work, marks = [], [], [np.empty((2, 0), np.int64)]

@@ -29,13 +29,14 @@ def cut_at_marks(
         rows = np.flatnonzero((threads == thread) & (end > start))
         rows = rows[np.lexsort((-end[rows], start[rows]))]
         rows = rows[start[rows] >= np.maximum.accumulate(np.append(MISSING, end[rows]))[:-1]]
-        if len(rows) and (found := _cut(*spans.on(thread), marks, start[rows], end[rows])):
+        if len(rows) and (found := _cut(spans.on(thread), marks, start[rows], end[rows])):
             cuts[thread] = found
     return cuts
 
 
-def _cut(ids: Ints, start: Ints, end: Ints, marks: Ints, opens: Ints, closes: Ints) -> Cuts | None:
+def _cut(spans: list[Ints], marks: Ints, opens: Ints, closes: Ints) -> Cuts | None:
     """The marks are in order, and do not overlap."""
+    ids, start, end = spans
     edges = np.append(np.stack([opens, closes], axis=1), np.iinfo(np.int64).max)
     following = np.searchsorted(edges, start, "right")
     rows = np.flatnonzero(edges.take(following) < end)
