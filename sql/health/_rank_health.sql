@@ -3,6 +3,7 @@ CREATE OR REPLACE VIEW _rank_health AS
 FROM _counted_problems
 UNION ALL BY NAME FROM _dropped_device_events
 UNION ALL BY NAME FROM _overlong_kernels
+UNION ALL BY NAME FROM _merged_processes
 UNION ALL BY NAME FROM _profiler_overhead
 UNION ALL BY NAME FROM _unrecorded_work
 UNION ALL BY NAME FROM _warm_up;

@@ -75,9 +75,10 @@ def rank_graph(
         inside=np.concatenate([host.inside, own]),
         bound=np.concatenate([host.bound, device.bound]),
     )
+    outlasts = (host.end_ns < host.recorded_end_ns) & ~host.crosses_steps
     anomalies = scene.anomalies | Counter(
         {
-            "host event(s) outlast their parent": int((host.end_ns < host.recorded_end_ns).sum()),
+            "host event(s) outlast their parent": int(outlasts.sum()),
             "device event(s) are far too long, and were cut short": int(
                 (work["is_cut"] == 1).sum()
             ),

@@ -42,6 +42,8 @@ class Host:
         self.recorded_end_ns = start[last] + dur[last]
         self.end_ns = self.recorded_end_ns.copy()
         self.start, self.end, self.parent = np.empty((3, len(order)), np.int64)
+        # What crosses from one step into the next is cut, and is no anomaly.
+        self.crosses_steps = np.zeros(len(order), np.bool_)
         self._firsts = [*np.flatnonzero(np.diff(self.thread, prepend=-1)).tolist(), len(order)]
         for first, after in pairwise(self._firsts):
             self._nest(slice(first, after))
@@ -61,7 +63,9 @@ class Host:
         size = forest.descendants() + 1
         following = np.append(start, end.max()).take(np.arange(len(start)) + size)
         if (following < end).any():
-            _cut_at_marks(start, end, self.rows["is_mark"][thread] == 1)
+            self.crosses_steps[thread] = _cut_at_marks(
+                start, end, self.rows["is_mark"][thread] == 1
+            )
             _cut_to_parents(start, end)
             forest = Forest(start, end)
             size = forest.descendants() + 1
@@ -159,12 +163,18 @@ def _number(text: pa.Array) -> Ints:
     return lookup(text, lambda value: order.get(value, 0))
 
 
-def _cut_at_marks(start: Ints, end: Ints, is_mark: Mask) -> None:
-    """End, in place, what began before a step and ends in it, as `prof.step()` ran inside."""
+def _cut_at_marks(start: Ints, end: Ints, is_mark: Mask) -> Mask:
+    """End, in place, what began before a step and ends in it, as `prof.step()` ran inside.
+
+    Return the events that a mark begins or ends in.
+    """
     starts, ends = np.append(start[is_mark], 0), np.append(end[is_mark], 0)
     mark = np.searchsorted(start[is_mark], end, "left") - 1
     crosses = ~is_mark & (mark != NONE) & (start < starts[mark]) & (end < ends[mark])
+    mark_ends = np.sort(end[is_mark])
+    leaves = np.searchsorted(mark_ends, start, "right") < np.searchsorted(mark_ends, end, "left")
     end[crosses] = starts[mark[crosses]]
+    return np.asarray(crosses | leaves)
 
 
 def _cut_to_parents(start: Ints, end: Ints) -> None:
