@@ -37,10 +37,13 @@ suspects AS (
 )
 SELECT call.run, call.rank, call.event_id, call.name, call.ts_ns, call.end_ns
 FROM suspects AS call
--- A slow call may instead be waiting for the device, which is then at work shortly before it returns.
+-- A slow call may instead be waiting for the device, which is then at work shortly before the call
+-- returns, or still has earlier launches in its queue.
 LEFT JOIN (
-    SELECT run, rank, ts_ns AS began_ns, ts_ns + dur_ns AS done_ns FROM events WHERE _is_device_work(kind)
+    SELECT run, rank, launch_id, ts_ns AS began_ns, ts_ns + dur_ns AS done_ns FROM events
+    WHERE _is_device_work(kind)
 ) AS work
     ON work.run = call.run AND work.rank = call.rank AND NOT is_named
-    AND began_ns < end_ns - (end_ns - ts_ns) // 20 AND done_ns > end_ns - (end_ns - ts_ns) // 10
+    AND done_ns > end_ns - (end_ns - ts_ns) // 10
+    AND began_ns < end_ns + if(launch_id < call.event_id, end_ns - ts_ns, -(end_ns - ts_ns) // 20)
 WHERE done_ns IS NULL;

@@ -43,7 +43,8 @@ def add(scene: Scene) -> None:
     edges.add(device.end[work[drained] - 1], host.end[call[drained]], Edge.sync, inferred=True)
 
     # What the call does before and after the copy is staging too, unless it is the usual overhead.
-    before = ~is_direct & (ended | running) & (device.start_ns[work] - began > OVERHEAD_NS)
+    ready_ns = np.maximum(began, np.where(is_next, device.end_ns[work - 1], began))
+    before = ~is_direct & (ended | running) & (device.start_ns[work] - ready_ns > OVERHEAD_NS)
     after = ~is_direct & np.where(ended, returned - device.end_ns[work] > OVERHEAD_NS, is_long)
     scene.shares.append(np.stack([device.start[work], work])[:, before])
     scene.shares.append(np.stack([host.end[call], work])[:, after | running])

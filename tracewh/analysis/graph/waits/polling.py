@@ -8,11 +8,11 @@ at one place in the program are judged together.
 import numpy as np
 
 from tracewh.analysis.graph.model import Edge
-from tracewh.analysis.graph.waits.scene import Scene
-from tracewh.formats.arrays import Ints, to_ints
+from tracewh.analysis.graph.waits.scene import OVERHEAD_NS, Scene
+from tracewh.formats.arrays import Ints, Mask, to_ints
 from tracewh.loading.nesting import NONE
 
-_SHORTEST_NS = 100_000
+_SHORTEST_NS = 50_000
 # The host goes on within this time, or this part of the stretch.
 _WAKE_UP_NS, _WAKE_UP_PART = 100_000, 0.02
 # Of a place's stretches, this part must end so; and the wake-ups take no more than this part.
@@ -41,18 +41,20 @@ def add(scene: Scene) -> None:
     kernels = to_ints(device.rows.name.indices, NONE)[work]
     keys = np.stack([names[host.inside[nodes]], names[host.event[nodes]], kernels])
     place = np.unique(keys, axis=1, return_inverse=True)[1].ravel()
+    # An op that launched the kernel, and outlasts its time in the queue too, leaves little doubt.
+    is_own = host.parent[scene.launch[work]] == host.inside[nodes]
+    is_plain = is_own & (device.start_ns[work] - host.time[nodes - 1] > OVERHEAD_NS)
     for each in np.unique(place[is_prompt]).tolist():
         own = is_prompt & (place == each)
-        launched_here = host.parent[scene.launch[work[own]]] == host.inside[nodes[own]]
         is_usual = own.sum() >= _MOST * (place == each).sum()
-        if is_usual and _is_a_wait(length[own], wake_up[own], bool(launched_here.all())):
+        if is_usual and (is_plain[own].all() or _is_a_wait(length[own], wake_up[own], is_own[own])):
             scene.edges.add(source[own], nodes[own], Edge.sync, inferred=True)
 
 
-def _is_a_wait(length: Ints, wake_up: Ints, launched_here: bool) -> bool:
+def _is_a_wait(length: Ints, wake_up: Ints, launched_here: Mask) -> bool:
     if wake_up.sum() > _LITTLE * length.sum():
         return False
     if len(length) == 1:
-        return launched_here and bool(length[0] >= _SURE_NS)
+        return bool(launched_here[0] and length[0] >= _SURE_NS)
     # A wait takes up the device's variation. Work leaves that to the wake-up.
-    return launched_here or bool(length.std() >= wake_up.std())
+    return bool(launched_here.all() or length.std() >= wake_up.std())
