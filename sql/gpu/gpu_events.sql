@@ -4,7 +4,8 @@
 -- device     BIGINT   Device that ran it.
 -- stream     BIGINT   Stream on that device.
 -- kind       VARCHAR  `kernel`, `memcpy` or `memset`.
--- class      VARCHAR  `compute`, `communication` or `memory`, by `kernel_class`.
+-- class      VARCHAR  `compute`, `communication` or `memory`, by `kernel_class`. A copy that does
+--                     a collective's work is `communication`.
 -- name       VARCHAR  Name as recorded.
 -- ts_ns      BIGINT   Start.
 -- dur_ns     BIGINT   Duration.

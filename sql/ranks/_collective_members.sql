@@ -1,12 +1,13 @@
 -- `_collective_calls` with the `match_key` that a collective's members share, and how it was found.
--- Nothing here depends on the offset between two ranks' clocks.
+-- Nothing here depends on the offset between two ranks' clocks. Sends and receives stay apart.
 --
 -- @scope: run
 CREATE OR REPLACE VIEW _collective_members AS
 -- Steps that were only counted may be out of line between ranks, unless all have the same ones.
 WITH numbering AS NOT MATERIALIZED (
     SELECT
-        run, bool_and(counted_starts IS NULL) OR count(DISTINCT (first_step, last_step)) = 1 AS steps_agree
+        run, count(DISTINCT (first_step, last_step)) = 1 AS has_same_steps,
+        bool_and(counted_starts IS NULL) OR has_same_steps AS steps_agree
     FROM ranks
     GROUP BY run
 ),
@@ -16,27 +17,26 @@ listed AS NOT MATERIALIZED (
         row_number() OVER in_step AS position,
         hash(position, signature) AS item
     FROM (SELECT *, if(steps_agree, step, NULL) AS sure_step FROM _collective_calls JOIN numbering USING (run))
-    WINDOW in_step AS (PARTITION BY run, rank, group_key, route, sure_step ORDER BY issued_ns, ts_ns)
+    WINDOW in_step AS (PARTITION BY run, rank, group_key, is_transfer, sure_step ORDER BY issued_ns, ts_ns)
 ),
 keyed AS NOT MATERIALIZED (
     SELECT
-        * EXCLUDE (position, item, sure_step, steps_agree),
+        * EXCLUDE (position, item, steps_agree),
         CASE
-            -- With no peer named, any rank's send would look like any other's.
-            WHEN route IS NULL AND operation IN ('send', 'recv') THEN NULL
-            WHEN comms_id IS NOT NULL OR (seq IS NOT NULL AND route IS NULL) THEN 'sequence'
-            WHEN sure_step IS NOT NULL OR route IS NOT NULL THEN 'position'
+            WHEN is_transfer THEN NULL
+            WHEN comms_id IS NOT NULL OR seq IS NOT NULL THEN 'sequence'
+            WHEN sure_step IS NOT NULL THEN 'position'
         END AS method,
         CASE
             WHEN method IS NULL THEN hash(rank, event_id)
             WHEN comms_id IS NOT NULL THEN hash(comms_id, signature)
             WHEN method = 'sequence' THEN hash(group_key, seq, signature)
             -- The xor stands for the step's whole list, which the members must have in common.
-            ELSE hash(group_key, route, sure_step, position, bit_xor(item) OVER whole_step)
+            ELSE hash(group_key, sure_step, position, bit_xor(item) OVER whole_step)
         END AS own_key
     FROM listed
     WINDOW whole_step AS (
-        PARTITION BY run, rank, group_key, route, sure_step ORDER BY position
+        PARTITION BY run, rank, group_key, is_transfer, sure_step ORDER BY position
         ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE TIES
     )
 ),

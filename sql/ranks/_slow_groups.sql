@@ -13,7 +13,7 @@ WITH transfers AS (
         greatest(count(DISTINCT step), 1) AS step_count
     FROM query_table(matched)
     -- With members unseen, the shortest duration may still hold a wait.
-    WHERE has_wait AND members = group_size
+    WHERE has_wait AND is_rendezvous AND members = group_size
     GROUP BY run, group_key, process_group, purpose, operation, bytes, group_size
 ),
 compared AS (

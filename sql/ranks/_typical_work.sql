@@ -5,7 +5,9 @@ WITH work AS (
     SELECT run, rank, name, step, sum(time_ns) AS step_ns
     FROM (
         SELECT run, rank, kind, name, hlo_category, step, sum(coalesce(self_ns, dur_ns)) AS time_ns
-        FROM events WHERE ts_ns IS NOT NULL AND marks_step IS NULL GROUP BY ALL
+        FROM events
+        WHERE ts_ns IS NOT NULL AND marks_step IS NULL AND collective_op_id IS NULL
+        GROUP BY ALL
     )
     WHERE CASE
         WHEN _is_device_work(kind)

@@ -1,4 +1,5 @@
--- How the ranks' clocks differ, from the ends of their collectives. One row per rank.
+-- How the ranks' clocks differ, from the ends of their collectives, or else of sends and receives
+-- that waited for each other. One row per rank.
 --
 -- offset_ns  BIGINT  This rank's clock less the lowest rank's; NULL if no chain of up to 15
 --                    groups joins the two.
@@ -12,25 +13,27 @@ CREATE OR REPLACE VIEW clock_offsets AS
 WITH pairs AS (
     -- A difference between epoch times may be too large for a double, but not less its minimum.
     SELECT
-        run, rank, anchor, count(*) AS matches, list_min(list(shift_ns)) AS least_ns,
+        run, rank, anchor, is_rendezvous, count(*) AS matches, list_min(list(shift_ns)) AS least_ns,
         list_transform(list(shift_ns), lambda shift: shift - least_ns) AS excess
     FROM _matched_collectives
-    WHERE has_wait AND rank <> anchor
-    GROUP BY run, rank, anchor
+    WHERE has_wait AND rank <> anchor AND shift_ns IS NOT NULL
+    GROUP BY run, rank, anchor, is_rendezvous
 ),
 links AS (
     SELECT
         run, unnest([rank, anchor]) AS rank, unnest([anchor, rank]) AS peer,
         unnest([1, -1]) * (least_ns + floor(list_median(excess))::BIGINT) AS shift_ns,
-        list_mad(excess)::BIGINT AS spread_ns, matches
+        list_mad(excess)::BIGINT AS spread_ns, matches, is_rendezvous
     FROM pairs
 ),
 nodes AS (
     SELECT
         run, rank,
         list_reverse_sort(
-            list({matches: matches, peer: peer, shift_ns: shift_ns, spread_ns: spread_ns})
-            FILTER (peer IS NOT NULL)
+            list({
+                is_sure: is_rendezvous, matches: matches, peer: peer, shift_ns: shift_ns,
+                spread_ns: spread_ns
+            }) FILTER (peer IS NOT NULL)
         ) AS edges
     FROM ranks
     LEFT JOIN links USING (run, rank)

@@ -1,24 +1,24 @@
 -- Communication, matched across ranks and split into waiting and transfer. One row per
--- communication kernel or gloo span of each rank.
+-- communication kernel or gloo span of each rank, and one for all the copies of a call.
 --
 -- collective_id  BIGINT   Shared by the members of one collective, within the run; NULL if no
 --                         other rank's part was found.
--- event_id       BIGINT   This rank's kernel or span.
+-- event_id       BIGINT   This rank's kernel, span or first copy.
 -- name           VARCHAR  Its name as recorded.
 -- process_group  VARCHAR  The group's name, if the trace gives it.
--- bytes          BIGINT   Size of the whole buffer.
--- dur_ns         BIGINT   Duration on this rank.
--- wait_ns        BIGINT   The part spent waiting for the last member; NULL if unmatched, or if a
---                         member may finish early, as in a broadcast or a send.
+-- bytes          BIGINT   Size of the whole buffer; of a batch, its larger direction.
+-- dur_ns         BIGINT   Duration on this rank; of copies, the time in which any ran.
+-- wait_ns        BIGINT   The part spent waiting for the last member or peer; NULL if unmatched,
+--                         for copies, or if a member may finish early, as in a broadcast.
 -- bus_gb_per_s   DOUBLE   Bus bandwidth over the transfer, as nccl-tests defines it; a lower bound
 --                         where the wait is NULL.
 -- operation      VARCHAR  `all_reduce`, `all_gather`, `reduce_scatter`, `all_to_all`, `broadcast`,
 --                         `send` and so on.
--- transfer_ns    BIGINT   The shortest duration among the members; NULL where the wait is.
+-- transfer_ns    BIGINT   The rest of the duration; NULL where the wait is.
 -- group_size     BIGINT   Ranks in the group; the world size if the trace names no group.
 -- members        BIGINT   Ranks whose part was found. With fewer than all, waits are lower bounds.
--- method         VARCHAR  Matched by `sequence` number, `position` in the step, or `ends`; else
---                         `unmatched`, or `ambiguous` where several pairings fit.
+-- method         VARCHAR  Matched by `sequence` number, `position` in the step or on the route, or
+--                         `ends`; else `unmatched`, or `ambiguous` where several pairings fit.
 -- step           BIGINT   Step in which it was launched.
 -- ts_ns          BIGINT   Start, on this rank's clock.
 --

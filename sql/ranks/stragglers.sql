@@ -1,5 +1,6 @@
 -- Who holds the others up, by how much, and why. One row per rank. In a collective the shortest
--- kernel arrived last, so no clock is trusted. On a healthy run nobody is a straggler.
+-- kernel arrived last, so no clock is trusted. On a healthy run nobody is a straggler. Pipeline
+-- stages do different work, so sends and receives make nobody late, but waiting in them excuses.
 --
 -- is_straggler  BOOLEAN  Whether it is late by its own doing, in at least three quarters of three
 --                        or more steps, by over 2% of a step and by more than the run's noise.
@@ -19,8 +20,9 @@
 CREATE OR REPLACE VIEW stragglers AS
 WITH matched AS NOT MATERIALIZED (
     SELECT
-        run, rank, group_key, process_group, purpose, operation, bytes, bus_bytes, group_size,
-        match_key, members, anchor_step AS step, dur_ns, transfer_ns, has_wait
+        run, rank, if(is_rendezvous, group_key, NULL) AS group_key, process_group, purpose, operation,
+        bytes, bus_bytes, group_size, match_key, members, if(is_rendezvous, anchor_step, step) AS step,
+        dur_ns, transfer_ns, has_wait, is_rendezvous, awaited_rank
     FROM _matched_collectives
     WHERE has_wait
 ),
@@ -31,7 +33,7 @@ step_times AS NOT MATERIALIZED (
     GROUP BY run
 ),
 arrivals AS (
-    SELECT *, median(dur_ns) OVER others - dur_ns AS late_ns
+    SELECT *, if(is_rendezvous, median(dur_ns) OVER others - dur_ns, NULL) AS late_ns
     FROM matched
     JOIN step_times USING (run)
     WHERE step IS NOT NULL OR NOT has_steps
@@ -43,7 +45,8 @@ arrivals AS (
 per_step AS (
     SELECT
         run, rank, group_key, step, step_ns,
-        sum(late_ns) AS late_ns, max(late_ns) AS worst_ns, sum(dur_ns - transfer_ns) AS wait_ns
+        sum(late_ns) AS late_ns, max(late_ns) AS worst_ns, sum(dur_ns - transfer_ns) AS wait_ns,
+        arg_max(awaited_rank, dur_ns - transfer_ns) AS awaited_rank
     FROM arrivals
     GROUP BY ALL
 ),
@@ -55,9 +58,19 @@ per_group AS (
         mad(late_ns) AS scatter_ns,
         avg((late_ns > 0.02 * step_ns)::INTEGER) AS late_share,
         median(worst_ns) AS delay_ns,
-        median(wait_ns) AS wait_ns
+        median(wait_ns) AS wait_ns,
+        arg_max(awaited_rank, wait_ns) AS awaited_rank
     FROM per_step
     GROUP BY ALL
+),
+staged AS (
+    -- A rank's sends and receives are its row with no group.
+    SELECT
+        *,
+        first_value(if(group_key IS NULL, wait_ns, 0)) OVER own AS stage_wait_ns,
+        first_value(awaited_rank) OVER own AS awaited_stage
+    FROM per_group
+    WINDOW own AS (PARTITION BY run, rank ORDER BY group_key NULLS FIRST)
 ),
 judged AS (
     -- Somebody is always last, and in a noisy run by a lot. So lateness must also stand out from
@@ -67,7 +80,7 @@ judged AS (
         *,
         late_share >= 0.75 AND typical_ns > 1.9 * median(scatter_ns) OVER everyone
             / sqrt(step_count) * sqrt(2 * ln(50 * count(*) OVER everyone)) AS is_late
-    FROM per_group
+    FROM staged
     WINDOW everyone AS (
         PARTITION BY run, group_key ORDER BY rank
         ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE TIES
@@ -77,7 +90,9 @@ blamed AS (
     SELECT
         *,
         CASE WHEN NOT is_late AND wait_ns > 0.02 * step_ns
-            THEN arg_max(rank, typical_ns) FILTER (is_late) OVER others END AS waits_for
+            THEN arg_max(rank, typical_ns) FILTER (is_late) OVER others END AS waits_for,
+        -- Every stage waits while a pipeline fills and drains. Only waiting more explains lateness.
+        if(is_late, stage_wait_ns - median(stage_wait_ns) OVER others, NULL) AS stalled_ns
     FROM judged
     WINDOW others AS (
         PARTITION BY run, group_key
@@ -89,10 +104,14 @@ per_rank AS (
         run, rank, step_ns,
         bool_or(is_late) AS is_late,
         max(typical_ns) FILTER (is_late) AS late_ns,
-        arg_max(waits_for, wait_ns) AS waits_for,
-        max(wait_ns) FILTER (waits_for IS NOT NULL) AS held_ns,
-        greatest(max(delay_ns), 0)::BIGINT AS delay_ns,
-        coalesce(max(step_count) FILTER (is_late), max(step_count)) AS step_count
+        max(wait_ns) FILTER (waits_for IS NOT NULL) AS group_held_ns,
+        greatest(group_held_ns, max(stalled_ns)) AS held_ns,
+        if(held_ns > coalesce(group_held_ns, 0), max(awaited_stage), arg_max(waits_for, wait_ns))
+            AS waits_for,
+        max(stage_wait_ns) AS stage_wait_ns,
+        if(count(delay_ns) > 0, greatest(max(delay_ns), 0), NULL)::BIGINT AS delay_ns,
+        coalesce(max(step_count) FILTER (is_late), max(step_count) FILTER (group_key IS NOT NULL))
+            AS step_count
     FROM blamed
     GROUP BY run, rank, step_ns
 ),
@@ -103,7 +122,7 @@ links AS (
 ),
 verdicts AS (
     SELECT
-        run, rank, delay_ns, waits_for, slow_group, cause, cause_ns,
+        run, rank, delay_ns, waits_for, slow_group, cause, cause_ns, stage_wait_ns,
         coalesce(step_count, 0) AS step_count,
         count(*) OVER others AS other_ranks,
         -- A wait in another group, or a slow link there, may be what makes it late here.
@@ -137,6 +156,9 @@ SELECT
     step_count AS steps,
     CASE
         WHEN other_ranks = 0 THEN 'The run has one rank, so there is nobody to compare it with.'
+        WHEN step_count = 0 AND stage_wait_ns IS NOT NULL THEN format(
+            'It only sends and receives, and waits {:.3g} ms per step in that. Stages are not compared.',
+            stage_wait_ns / 1e6)
         WHEN step_count = 0 THEN 'It has no collective in common with another rank.'
         WHEN verdict = 'straggler'
             THEN format('It arrives {:.3g} ms late per step, over {} steps.', delay_ns / 1e6, step_count)

@@ -1,6 +1,7 @@
 -- `kernel_class(kind, name)` says whether a device event is `compute`, `communication` or
--- `memory`. It alone decides what is communication, for `category` too. Replace it, or
--- `own_kernel_category`, to teach every view about your own communication kernels.
+-- `memory`. It alone decides which kernels are communication, for `category` too; a copy with a
+-- `collective_op_id` always is. Replace it, or `own_kernel_category`, to teach every view about your
+-- own communication kernels.
 CREATE OR REPLACE MACRO kernel_class(kind, name) AS
 CASE
     WHEN kind <> 'kernel' THEN 'memory'

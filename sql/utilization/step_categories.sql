@@ -6,9 +6,9 @@
 -- ts_ns             BIGINT  Start on the host, or the previous step's end if that is later.
 -- dur_ns            BIGINT  Until both the host and the device work that it launched are done.
 -- kernel_ns         BIGINT  Compute kernels.
--- memcpy_ns         BIGINT  Copies.
+-- memcpy_ns         BIGINT  Copies, but for a collective's.
 -- memset_ns         BIGINT  Memsets.
--- communication_ns  BIGINT  Communication kernels, and host ops such as `gloo:all_reduce`.
+-- communication_ns  BIGINT  Communication kernels and copies, and host ops such as `gloo:all_reduce`.
 -- runtime_ns        BIGINT  Runtime and driver calls.
 -- data_loader_ns    BIGINT  Fetching a batch from a DataLoader or DataPipe.
 -- cpu_exec_ns       BIGINT  Other ops and annotations.
@@ -25,7 +25,7 @@ WITH spans AS (
             WHEN kind = 'kernel' THEN CASE kernel_class(kind, _class_name(name, hlo_category))
                 WHEN 'communication' THEN 8 WHEN 'memory' THEN 32 ELSE 64
             END
-            WHEN kind = 'memcpy' THEN 32
+            WHEN kind = 'memcpy' THEN if(collective_op_id IS NULL, 32, 8)
             WHEN kind = 'memset' THEN 16
             WHEN kind = 'runtime' THEN 4
             WHEN _is_host_collective(name) THEN 8

@@ -13,6 +13,7 @@ from tracewh.formats.content import Content
 from tracewh.formats.trace import Header, ReadOptions
 from tracewh.loading import file_names
 from tracewh.loading.choices import Choices
+from tracewh.loading.communication import note_communication
 from tracewh.loading.discovery import Source, printable
 from tracewh.loading.file_info import FileInfo
 from tracewh.loading.graphs.replayed import find_ops
@@ -62,6 +63,7 @@ def stage(
             rank = _stated_rank(source, trace.header)
             replayed = find_ops(folder, names, choices.capture, rank, scratch, options)
             store_op_infos(folder, xla_ops(trace, folder) or replayed.infos)
+            note_communication(folder, names, trace.header)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 

@@ -1,4 +1,4 @@
-"""A trace's data files before they are committed: query them, and fill in `events.op_info`."""
+"""A trace's data files before they are committed: query them, and fill in columns of `events`."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -46,14 +46,20 @@ def query(folder: Path, name: str, cores: int, **inputs: pa.Table) -> pa.Table:
 
 
 def store_op_infos(folder: Path, infos: Sequence[OpInfo]) -> None:
-    """Write `events` again, so that the traces which have no such events pay nothing."""
     if not infos:
         return
     texts = pa.array([_text(info.fields) for info in infos]).dictionary_encode()
     ids = np.concatenate([info.event_ids for info in infos])
     codes = np.repeat(to_ints(texts.indices), [len(info.event_ids) for info in infos])
+    store(
+        folder, "op_info", ids, pa.DictionaryArray.from_arrays(from_ints(codes), texts.dictionary)
+    )
+
+
+def store(folder: Path, column: str, ids: Ints, values: pa.Array) -> None:
+    """Write `events` again, so that the traces which have no such events pay nothing."""
     order = np.argsort(ids)
-    ids, codes = ids[order], codes[order]
+    ids = ids[order]
     bare = (folder / "events.parquet").rename(folder / "bare.parquet")
 
     def batches() -> Iterator[dict[str, pa.Array]]:
@@ -62,10 +68,9 @@ def store_op_infos(folder: Path, infos: Sequence[OpInfo]) -> None:
                 for batch in file.read_row_group(group, use_threads=False).to_batches():
                     own = to_ints(batch["event_id"])
                     place = np.searchsorted(ids, own).clip(max=len(ids) - 1)
-                    indices = from_ints(codes[place], ids[place] == own)
-                    op_info = pa.DictionaryArray.from_arrays(indices, texts.dictionary)
+                    found = values.take(from_ints(order[place], ids[place] == own))
                     columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-                    yield columns | {"op_info": op_info}
+                    yield columns | {column: found}
 
     parquet.write(folder / "events.parquet", "events", batches())
     bare.unlink()

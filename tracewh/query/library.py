@@ -17,7 +17,8 @@ from tracewh.storage.store import store_of
 _OVER_OWN_EVENTS = Definition(
     "_device_events",
     texts.FOLDER / "gpu" / "_device_events.sql",
-    "CREATE OR REPLACE VIEW _device_events AS SELECT own.*, symbol_id, hlo_category "
+    "CREATE OR REPLACE VIEW _device_events AS SELECT own.*, symbol_id, hlo_category, "
+    "collective_op_id, transfers "
     "FROM gpu_events AS own LEFT JOIN events USING (run, rank, event_id)",
 )
 

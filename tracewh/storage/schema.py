@@ -93,6 +93,8 @@ TABLES = {
             "VARCHAR",
             "On a kernel of a graph, and on XLA's work: the op and module behind it, as JSON.",
         ),
+        ("collective_op_id", "BIGINT", "On a copy that does a collective's work: that op."),
+        ("transfers", "VARCHAR", "On a batch's kernel or a gloo span: its messages, as JSON."),
     ),
     "symbols": _table(
         "The names in `events`. One row per distinct name.",

@@ -196,24 +196,6 @@ def test_without_steps_uneven_ends_align_and_even_ones_are_ambiguous(warehouse):
     assert rows(unsure, query) == [("ambiguous", None)]
 
 
-def test_sends_pair_with_receives_and_have_no_wait(warehouse):
-    sends = [e for n in (1, 2) for e in collective("send", 100 * n, 5, n, **{"Dst Rank": 1})]
-    receives = [
-        e for n in (1, 2) for e in collective("recv", 100 * n - 20, 30, n, **{"Src Rank": 0})
-    ]
-
-    db = warehouse(sends, receives)
-
-    assert rows(
-        db, "SELECT operation, collective_id, wait_ns FROM collectives ORDER BY rank, ts_ns"
-    ) == [
-        ("send", 0, None),
-        ("send", 1, None),
-        ("recv", 0, None),
-        ("recv", 1, None),
-    ]
-
-
 def test_an_old_all_gather_takes_its_size_from_the_annotation(warehouse):
     shapes = {"Input Dims": [[4, 25]], "Input type": ["c10::Half"]}
     entries = [annotation("nccl:all_gather", 5, 10, **shapes), call(6, 1, 1), kernel(NCCL, 9, 1, 1)]

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from tracewh.analysis.graph.collectives import ends_before_transfers
 from tracewh.analysis.graph.model import Bound, Edge, EdgeList
 from tracewh.analysis.graph.selection import Rows
 from tracewh.formats.arrays import Ints, from_ints, lookup
@@ -30,6 +31,7 @@ class Host:
         self.thread = np.cumsum(np.diff(threads.take(order), prepend=-1) != 0) - 1
         self.start_ns = self.rows["ts_ns"]
         self.recorded_end_ns = self.start_ns + self.rows["dur_ns"]
+        self.recorded_end_ns = ends_before_transfers(self.rows, self.thread, self.recorded_end_ns)
         self.end_ns = self.recorded_end_ns.copy()
         self.start, self.end, self.parent = np.empty((3, len(order)), np.int64)
         self._firsts = [*np.flatnonzero(np.diff(self.thread, prepend=-1)).tolist(), len(order)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 
 from tracewh.analysis.graph import build, window
-from tracewh.analysis.graph.collectives import with_collectives
+from tracewh.analysis.graph.collectives import with_collectives, with_transfers
 from tracewh.analysis.graph.model import Origin
 from tracewh.analysis.graph.solution import Solution
 from tracewh.analysis.graph.solver import Solver
@@ -12,6 +12,7 @@ from tracewh.errors import TracewhError, listing
 from tracewh.query.library import Library
 from tracewh.query.run import Run
 from tracewh.query.session import Query
+from tracewh.query.texts import query_text
 from tracewh.storage.layout import RankKey
 
 
@@ -32,14 +33,13 @@ def solve(
     if run.has_many_ranks:
         with session.pinned(snapshot, library) as query:
             found = query("FROM clock_offsets ORDER BY rank").to_pylist()
-            members = query(
-                "SELECT rank, event_id, collective_id FROM collectives WHERE wait_ns >= 0"
-            )
+            members = query(query_text("graph/collectives"))
+            pairs = query(query_text("graph/transfers"))
         offsets_ns = {row["rank"]: row["shift_ns"] for row in found}
         if apart := [row["rank"] for row in found if row["offset_ns"] is None]:
             warnings.append(
-                f"No collective joins rank(s) {listing(apart)} to rank {run.ranks[0]}, so "
-                "their clocks are taken as recorded, and the path cannot cross from there to them."
+                f"No collective joins rank(s) {listing(apart)} to rank {run.ranks[0]}, so their "
+                "clocks are taken as recorded, and the path crosses to them only at paired sends."
             )
 
     names: dict[str | None, int] = {}
@@ -68,7 +68,9 @@ def solve(
         offsets_ns=[offsets_ns[rank] for rank in ranks],
         warnings=warnings + [warning for each in graphs for warning in each.warnings],
     )
-    return Solution(Solver(graph if members is None else with_collectives(graph, members)), origin)
+    if members is not None:
+        graph = with_collectives(with_transfers(graph, pairs), members)
+    return Solution(Solver(graph), origin)
 
 
 def _windows(
