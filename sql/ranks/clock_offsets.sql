@@ -5,8 +5,9 @@
 --                    groups joins the two.
 -- spread_ns  BIGINT  Median absolute deviation of the estimates, summed along that chain.
 -- matches    BIGINT  Collectives behind the chain's weakest link; NULL for the lowest rank.
--- shift_ns   BIGINT  What timelines subtract from this rank's times: the offset, or 0 where that is
---                    unknown or within three spreads, as between processes of one host.
+-- shift_ns   BIGINT  What timelines subtract from this rank's times: its offset from the lowest rank
+--                    that a chain joins it to, or 0 where that is within three spreads, as between
+--                    processes of one host.
 --
 -- @scope: run
 CREATE OR REPLACE VIEW clock_offsets AS
@@ -44,30 +45,37 @@ graphs AS (
     FROM nodes
     GROUP BY run
 ),
--- A search outwards from the lowest rank, a hop a round, on lists: a recursive CTE would read
--- every run whatever the filter. A rank takes its best-attested link to one that is known.
+-- A search outwards from each rank, a hop a round, on lists: a recursive CTE would read every run
+-- whatever the filter. A rank takes its best-attested link towards the lowest rank heard of.
 searched AS (
     SELECT
         run, all_ranks,
         [[{place: list_position(all_ranks, e.peer), link: e} FOR e IN edges] FOR edges IN all_edges]
             AS neighbours,
-        [if(i = 1, {offset_ns: 0::BIGINT, spread_ns: 0::BIGINT, matches: NULL::BIGINT}, NULL)
-            FOR r, i IN all_ranks] AS origin,
+        [{root: r, choice: 0::BIGINT, offset_ns: 0::BIGINT, spread_ns: 0::BIGINT, matches: NULL::BIGINT}
+            FOR r IN all_ranks] AS origin,
         list_reduce(
             [origin FOR hop IN range(least(len(all_ranks), 16))],
             lambda known, unused: [
-                coalesce(known[i], [
+                list_min([struct_update(known[i], choice := 0::BIGINT)] || [
                     {
+                        root: known[n.place].root,
+                        choice: nth,
                         offset_ns: known[n.place].offset_ns + n.link.shift_ns,
                         spread_ns: known[n.place].spread_ns + n.link.spread_ns,
                         matches: least(known[n.place].matches, n.link.matches)
                     }
-                    FOR n IN own IF known[n.place] IS NOT NULL
-                ][1])
+                    FOR n, nth IN coalesce(own, [])
+                ])
                 FOR own, i IN neighbours
             ]
         ) AS clocks
     FROM graphs
 )
-SELECT *, if(abs(offset_ns) > 3 * spread_ns + 1_000, offset_ns, 0) AS shift_ns
-FROM (SELECT run, unnest(all_ranks) AS rank, unnest(clocks, recursive := true) FROM searched);
+SELECT
+    run, rank,
+    if(clock.root = lowest, clock.offset_ns, NULL) AS offset_ns,
+    if(clock.root = lowest, clock.spread_ns, NULL) AS spread_ns,
+    if(clock.root = lowest, clock.matches, NULL) AS matches,
+    if(abs(clock.offset_ns) > 3 * clock.spread_ns + 1_000, clock.offset_ns, 0) AS shift_ns
+FROM (SELECT run, all_ranks[1] AS lowest, unnest(all_ranks) AS rank, unnest(clocks) AS clock FROM searched);

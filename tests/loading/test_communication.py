@@ -46,10 +46,15 @@ def test_only_a_collectives_own_copies_communicate(warehouse):
     ]
 
 
-def test_a_copy_that_only_feeds_the_collectives_kernel_is_memory(warehouse):
+def test_without_peer_copies_one_that_only_feeds_a_kernel_is_memory(warehouse):
     staging = [call(11, 1, 1, "cudaMemcpyAsync"), memcpy(20, 5, 1, LOCAL)]
     reducing = [call(13, 1, 2), kernel("ncclDevKernel_AllReduce", 25, 5, 2)]
+    barrier = [call(13, 1, 2), kernel("c10d::symmetric_memory::barrier_kernel", 25, 5, 2)]
 
-    db = warehouse([annotation("nccl:all_reduce", 10, 9), *staging, *reducing])
+    db = warehouse(
+        [annotation("nccl:all_reduce", 10, 9), *staging, *reducing],
+        [op(FUSED, 9, 9), op("aten::copy_", 10, 2), *staging, *barrier],
+    )
 
-    assert rows(db, "SELECT count(collective_op_id) FROM events") == [(0,)]
+    query = "SELECT class FROM _device_events WHERE kind = 'memcpy' ORDER BY rank"
+    assert rows(db, query) == [("memory",), ("communication",)]

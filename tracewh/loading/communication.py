@@ -5,7 +5,7 @@ Following every device event to its ops would slow each view down, for the sake 
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +20,14 @@ from tracewh.loading.names import symbol_id
 _BACKEND_OP = re.compile(r"c10d::|symm_mem::|record_param_comms$|(?:[nrhx]ccl|ucc):")
 _COLLECTIVE = re.compile(r"all_?(?:gather|reduce|to_?all)|reduce_?scatter", re.IGNORECASE)
 _COPY_CALL = re.compile(r"(?:cu|hip|ur|ze|mu|acl)\w*Mem(?:cpy|oryCopy)")
+_PEER = re.compile(r"Memcpy\W*(?:PtoP|P2P|Peer)", re.IGNORECASE)
 _SENDS = ("c10d::send", "c10d::recv_", "nccl:coalesced")
 
 
 def note_communication(folder: Path, names: Collection[str], header: Header) -> None:
     """Fill in `collective_op_id` and `transfers`. `folder` holds the trace's data files."""
     ops = [name for name in names if _BACKEND_OP.match(name) or _COLLECTIVE.search(name)]
-    if ops and _any_inside(folder, filter(_COPY_CALL.match, names), ops):
+    if ops and _may_copy(folder, names, ops):
         known = pa.table({"name": ops, "is_backend": [bool(_BACKEND_OP.match(op)) for op in ops]})
         found = written.query(folder, "loading/collective_copies", cores=1, collective_names=known)
         _store(folder, found, "collective_op_id")
@@ -40,24 +41,24 @@ def _store(folder: Path, found: pa.Table, column: str) -> None:
         written.store(folder, column, to_ints(found["event_id"]), found[column].combine_chunks())
 
 
-def _any_inside(folder: Path, calls: Iterable[str], ops: Iterable[str]) -> bool:
+def _may_copy(folder: Path, names: Collection[str], ops: list[str]) -> bool:
     """Most jobs have both copies and collectives, and this spares them the query."""
-    call_symbols, op_symbols = ([symbol_id(name) for name in each] for each in (calls, ops))
-    if not call_symbols:
-        return False
-    places: list[Ints] = []
-    firsts: list[Ints] = []
-    lasts: list[Ints] = []
+    calls = [name for name in names if _COPY_CALL.match(name)]
+    if not calls or any(map(_PEER.search, names)):
+        return bool(calls)
+    symmetric = [name for name in ops if name.startswith("symm_mem::")]
+    groups = calls, ["aten::copy_"], list(filter(_BACKEND_OP.match, ops)), symmetric
+    symbols = [[symbol_id(name) for name in group] for group in groups]
+    found: list[list[Ints]] = [[] for _ in groups]
     with pq.ParquetFile(str(folder / "events.parquet")) as file:
-        columns = ["symbol_id", "tree_index", "descendants"]
+        columns = ["symbol_id", "event_id", "parent_id"]
         for batch in file.iter_batches(columns=columns, use_threads=False):
-            symbol, place, below = (to_ints(batch[name], -1) for name in columns)
-            is_op = np.isin(symbol, op_symbols) & (below > 0)
-            places.append(place[np.isin(symbol, call_symbols)])
-            firsts.append(place[is_op])
-            lasts.append(place[is_op] + below[is_op])
-    at, first, last = (np.sort(np.concatenate(each)) for each in (places, firsts, lasts))
-    return bool((np.searchsorted(first, at) > np.searchsorted(last, at)).any())
+            symbol, *ids = (to_ints(batch[name]) for name in columns)
+            for pieces, wanted in zip(found, symbols, strict=True):
+                pieces.append(np.stack(ids)[:, np.isin(symbol, wanted)])
+    (_, callers), (copies, copiers), (backend_ops, _), (symmetric_ops, _) = map(np.hstack, found)
+    through_aten = np.isin(copiers[np.isin(copies, callers)], symmetric_ops)
+    return bool(np.isin(callers, backend_ops).any() or through_aten.any())
 
 
 def _peers(header: Header) -> pa.Table:

@@ -1,7 +1,7 @@
 -- The sends and receives of each kernel or gloo span that does not name them itself. Their ops come
 -- just before it on its thread. `peers` gives the world rank for a place in a gloo group.
 WITH tree AS MATERIALIZED (
-    SELECT event_id, parent_id, kind, name, pid, tid, ts_ns, dur_ns, tree_index
+    SELECT event_id, parent_id, kind, name, ts_ns, dur_ns, tree_index
     FROM events WHERE tree_index IS NOT NULL
 ),
 stated AS (
@@ -42,9 +42,9 @@ carriers AS (
 )
 SELECT carrier_id AS event_id, to_json(list(message ORDER BY op.tree_index))::VARCHAR AS transfers
 FROM (FROM stated WHERE operation IN ('send', 'recv')) AS op
-ASOF JOIN carriers
-    ON carriers.pid IS NOT DISTINCT FROM op.pid AND carriers.tid IS NOT DISTINCT FROM op.tid
-    AND carriers.is_gloo = op.is_gloo AND carriers.tree_index > op.tree_index
--- Gloo's span starts inside its op, and a batch is launched after its ops.
-WHERE carrier_id IS NOT NULL AND op.is_gloo = (carriers.ts_ns < op.ts_ns + op.dur_ns)
+ASOF JOIN carriers ON carriers.is_gloo = op.is_gloo AND carriers.tree_index > op.tree_index
+-- Gloo's span starts inside its op, and a batch is launched after its ops. One that comes earlier is
+-- on the next thread.
+WHERE carrier_id IS NOT NULL AND carriers.ts_ns >= op.ts_ns
+    AND op.is_gloo = (carriers.ts_ns < op.ts_ns + op.dur_ns)
 GROUP BY carrier_id

@@ -80,6 +80,7 @@ RUNS = {
         single(500, 550, "recv", 0) + single(1000, 2010, "recv", 0),
     ],
     "skewed": [single(900, 950, "send", 1), later(single(100, 950, "recv", 0), 70_000)],
+    "apart": [[op("idle", 10, 5)], single(900, 950, "send", 2), single(600, 1450, "recv", 1)],
     "uneven": [
         single(100, 110, "send", 1) + single(200, 210, "send", 1),
         single(190, 210, "recv", 0),
@@ -115,6 +116,7 @@ def test_pairs_and_their_waits(db):
     assert dict(rows(db, query)) == {
         "early": [[0, 0], [1, 0], [0, 0], [1, 1000]],
         "skewed": [[0, 0], [0, 800]],
+        "apart": [[0, 0], [0, 800]],
         "uneven": [[None, None]] * 3,
         "fan": [[0, 900], [0, 2000], [0, 0]],
         "fan_skewed": [[1, 900], [1, 2000], [1, 0]],
@@ -124,11 +126,14 @@ def test_pairs_and_their_waits(db):
 
 
 def test_only_pairs_that_waited_tell_the_clocks(db):
-    query = "SELECT run, offset_ns FROM clock_offsets WHERE rank = 1"
+    query = "SELECT run, rank, offset_ns, shift_ns FROM clock_offsets"
 
-    offsets = dict(rows(db, query))
-
-    assert [offsets[run] for run in ("early", "skewed", "fan")] == [0, 70_000_000, None]
+    assert set(rows(db, query)) > {
+        ("early", 1, 0, 0),
+        ("skewed", 1, 70_000_000, 70_000_000),
+        ("fan", 1, None, 0),
+        ("apart", 2, None, 500_000),
+    }
 
 
 def test_gather_and_scatter_move_all_parts_but_the_roots(db):

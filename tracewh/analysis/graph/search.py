@@ -39,7 +39,7 @@ def solve(
         if apart := [row["rank"] for row in found if row["offset_ns"] is None]:
             warnings.append(
                 f"No collective joins rank(s) {listing(apart)} to rank {run.ranks[0]}, so their "
-                "clocks are taken as recorded, and the path crosses to them only at paired sends."
+                "clocks may be out of line with that rank's."
             )
 
     names: dict[str | None, int] = {}

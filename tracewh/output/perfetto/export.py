@@ -62,7 +62,7 @@ def _shifts(run: Run, ranks: Sequence[int]) -> dict[int, int]:
     rows = run.rows("FROM clock_offsets")
     if adrift := set(ranks) - {row["rank"] for row in rows if row["offset_ns"] is not None}:
         log.warning(
-            "No collectives tie rank %s to the lowest rank, so its clock stays as recorded.",
+            "No collectives tie rank %s to the lowest rank, so their clocks are not aligned.",
             ranges(adrift),
         )
     return {row["rank"]: row["shift_ns"] for row in rows}
