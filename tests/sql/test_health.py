@@ -66,3 +66,68 @@ def test_views_declare_only_known_needs():
     declared = " ".join(file.tags.get("needs", "") for file in Library().definitions.values())
 
     assert {"device"} <= set(declared.replace(",", " ").split()) <= set(NEEDS)
+
+
+def timed(db):
+    return rows(db, "SELECT problem, dur_ns // 1000 FROM trace_health WHERE dur_ns IS NOT NULL")
+
+
+def launches(*names, call_us=5, every_us=10_000):
+    return [
+        entry
+        for n, name in enumerate(names, 1)
+        for entry in (
+            call(every_us * n, call_us, n),
+            kernel(name, every_us * n + call_us + 5, 50, n),
+        )
+    ]
+
+
+CAPTURE = [call(50_000 + 10 * n, 5, 100 + n) for n in range(5)]
+
+
+@pytest.mark.parametrize(
+    ("entries", "problems"),
+    [
+        (launches("a", "b", call_us=4000), [("warm_up", 8000)]),
+        (launches(*"a" * 30, call_us=4000), []),
+        (
+            [call(10, 400_000, 9, "cudaFree"), *launches("a", every_us=500_000)],
+            [("warm_up", 400_000)],
+        ),
+        ([call(10, 5, 1), kernel("a", 20, 400_000, 1), call(30, 400_000, 9, "cudaFree")], []),
+        ([op("_compile.compile_inner (dynamo_timed)", 10, 90_000)], [("warm_up", 90_000)]),
+        ([*launches("a"), *CAPTURE, op("wait", 51_000, 9000)], [("dropped_device_events", 10_000)]),
+        (
+            [
+                *launches("a"),
+                call(49_000, 5, 99, "cudaStreamBeginCapture"),
+                *CAPTURE,
+                op("wait", 51_000, 9000),
+            ],
+            [],
+        ),
+        (
+            [
+                *launches("a"),
+                call(10_020, 45, 9, "hipDeviceSynchronize"),
+                kernel("b", 10_061, 900_000, 1),
+            ],
+            [("overlong_kernels", 899_996)],
+        ),
+        ([*launches("a", "b", every_us=40), kernel("in its graph", 51, 45, 1)], []),
+    ],
+    ids=[
+        "first launches",
+        "slow launches",
+        "a handle",
+        "a wait",
+        "compiling",
+        "dropped",
+        "a capture",
+        "past a sync",
+        "dependent launches",
+    ],
+)
+def test_the_time_that_a_problem_touches(warehouse, entries, problems):
+    assert timed(warehouse(entries)) == problems

@@ -104,6 +104,8 @@ TABLES = {
             "On an event that crosses a step's mark: device time launched in the parts of it "
             "that the tree leaves out.",
         ),
+        ("collective_op_id", "BIGINT", "On a copy that does a collective's work: that op."),
+        ("transfers", "VARCHAR", "On a batch's kernel or a gloo span: its messages, as JSON."),
     ),
     "symbols": _table(
         "The names in `events`. One row per distinct name.",

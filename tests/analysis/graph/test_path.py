@@ -1,5 +1,6 @@
 import re
 import shutil
+from pathlib import Path
 
 import networkx
 import pytest
@@ -233,3 +234,17 @@ def test_a_path_of_mostly_gaps_warns(warehouse):
     path = warehouse([op("a", 10, 1), op("b", 100, 1)]).critical_path()
 
     assert ["between host events" in warning for warning in path.warnings] == [True]
+
+
+def test_a_path_that_the_last_release_saved_loads_and_replays(tmp_path):
+    now = tracewh.ingest(WHAT_IF / "late_launch.json", tmp_path).critical_path(
+        annotation="ProfilerStep"
+    )
+
+    then = tracewh.load_critical_path(Path(__file__).with_name("saved") / "version1.path")
+
+    assert (then.segments(), then.doubt) == (now.segments(), None)
+    assert (
+        then.what_if({"first_kernel": 0.1}).window_ns
+        == now.what_if({"first_kernel": 0.1}).window_ns
+    )

@@ -15,11 +15,19 @@ pytestmark = pytest.mark.slow
 ANSWERS = json.loads((WHAT_IF / "expected.json").read_text())
 TRACES = SHARED / "traces"
 SOURCES = [*TRACES.glob("public/*/*.json.gz"), *TRACES.glob("recorded/*/*.json.gz")]
+SOURCES += TRACES.glob("public/*/*.pb*")
 FOLDERS = sorted({str(file.parent.relative_to(TRACES)) for file in SOURCES})
 FWD = "[param|pytorch.model.alex_net|0|0|0|measure|forward]"
 STEP = "ProfilerStep"
 CPU, COMMUNICATION = ["cpu_bound"], ["gpu_communication_bound"]
 GPU = ["gpu_compute_bound", *COMMUNICATION]
+DEVICE_WORK = (
+    "SELECT ts_ns, ts_ns + dur_ns FROM _device_events WHERE run = ? AND rank = ? ORDER BY ALL"
+)
+PERIODS = "SELECT step, period_ns FROM _step_periods WHERE run = ? AND rank = ? ORDER BY step"
+FLAGS = """SELECT problem FROM _rank_health WHERE run = ? AND rank = ?
+    AND (dur_ns IS NOT NULL OR problem = 'merged_processes')"""
+DAMAGE = {}
 
 
 @pytest.mark.parametrize("case", ANSWERS)
@@ -45,7 +53,7 @@ def test_answers_derived_by_hand(tmp_path, case):
         ("a100_alexnet", FWD, 1, 36_356_000, GPU, 3_712_000, 3_712_000),
         ("a100_simple_add", FWD, 1, 243_351_000, CPU, 0.995, 1.0),
         ("a100_event_sync", STEP, 0, 3_154_000, GPU, 36_000, 38_000),
-        ("mi300_vllm_graph", None, None, 19_114_059, GPU, 10_600_000, 10_717_708),
+        ("mi300_vllm_graph", None, None, 19_114_059, GPU, 0.99, 1.0),
         ("b300_sglang_graph", None, None, 7_117_281, GPU, 3_400_000, 4_134_026),
         ("h100_qwen", STEP, 0, 49_378_903, GPU, 0.8, 1.0),
         ("mi300_qwen", STEP, 0, 46_892_225, GPU, 0.8, 1.0),
@@ -80,21 +88,33 @@ def test_a_full_queue_holds_the_host_back(reference):
 
 
 @pytest.mark.parametrize("folder", [f for f in FOLDERS if "not_a_trace" not in f] or ["absent"])
-def test_segments_tile_every_trace_and_step(reference, folder):
+def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, folder):
     db = reference(f"traces/{folder}")
-    counts = (
-        "SELECT run, rank, count(step) FROM ranks LEFT JOIN steps USING (run, rank) GROUP BY ALL"
-    )
 
-    ranks = rows(db, counts)
+    ranks = rows(db, "SELECT run, rank FROM ranks")
 
     assert ranks
-    for run, rank, steps in ranks:
+    for run, rank in ranks:
         whole = db.critical_path(run, rank)
         assert whole.window_ns > 0
         assert_tiles(whole)
         assert whole.what_if({"": 1}).segments() == whole.segments()
-        for instance in range(steps):
-            path = db.critical_path(run, rank, "ProfilerStep#", instance)
-            assert path.window_ns > 0
+        work = rows(db, DEVICE_WORK, [run, rank])
+        # A hundred steps of one program are all alike.
+        for number, period_ns in rows(db, PERIODS, [run, rank])[:12]:
+            path = db.critical_path(run, rank, step=number)
+            busy = busy_ns(work, path.start_ns, path.start_ns + period_ns) / period_ns
+            assert path.window_ns == period_ns
             assert_tiles(path)
+            assert path.doubt is None
+            assert busy < 0.9 or time_in(path, CPU) < 0.5 * period_ns
+            assert busy > 0.1 or time_in(path, GPU[:1]) < 0.5 * period_ns
+        assert not {problem for (problem,) in rows(db, FLAGS, [run, rank])} ^ DAMAGE.get(run, set())
+
+
+def busy_ns(work, reach, until):
+    total = 0
+    for start, end in work:
+        total += max(min(end, until) - max(start, reach), 0)
+        reach = max(reach, min(end, until))
+    return total

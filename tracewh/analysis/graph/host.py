@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from tracewh.analysis.graph.collectives import ends_before_transfers
 from tracewh.analysis.graph.model import Bound, Edge, EdgeList
 from tracewh.analysis.graph.selection import Rows, places
 from tracewh.formats.arrays import Ints, Mask, from_ints, lookup
@@ -39,7 +40,7 @@ class Host:
         self.rows = Rows(table.take(from_ints(order)))
         self.thread = np.cumsum(np.diff(threads.take(order), prepend=-1) != 0) - 1
         self.start_ns = self.rows["ts_ns"]
-        self.recorded_end_ns = start[last] + dur[last]
+        self.recorded_end_ns = ends_before_transfers(self.rows, self.thread, (start + dur)[last])
         self.end_ns = self.recorded_end_ns.copy()
         self.start, self.end, self.parent = np.empty((3, len(order)), np.int64)
         # What crosses from one step into the next is cut, and is no anomaly.

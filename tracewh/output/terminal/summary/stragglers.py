@@ -64,6 +64,8 @@ def _nobody(found: Diagnosis) -> str:
         return f"No straggler: over {counted(steps, 'step')}, no rank is consistently late."
     if steps:
         return f"Cannot tell who is late: it takes 3 steps in common, not {steps}."
+    if any("sends and receives" in row["message"] for row in found.verdicts):
+        return "Cannot tell who is late: the ranks only send and receive, as pipeline stages do."
     return "Cannot tell who is late: no collective could be matched between ranks."
 
 
