@@ -7,4 +7,5 @@ SELECT
         || 'starts, as with torch.cuda.synchronize(), or record more steps.',
         _duration(unrecorded_ns)) AS message,
     unrecorded_ns AS dur_ns
-FROM _earlier_work;
+FROM _earlier_work JOIN ranks USING (run, rank)
+WHERE unrecorded_ns > (end_ns - start_ns) / 20;

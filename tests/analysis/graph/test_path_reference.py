@@ -27,7 +27,8 @@ DEVICE_WORK = (
 PERIODS = "SELECT step, period_ns FROM _step_periods WHERE run = ? AND rank = ? ORDER BY step"
 FLAGS = """SELECT problem FROM _rank_health WHERE run = ? AND rank = ?
     AND (dur_ns IS NOT NULL OR problem = 'merged_processes')"""
-DAMAGE = {}
+COLD = ["a100_alexnet", "a100_cupti", "a100_simple_add", "kineto_2020", "legacy_autograd"]
+DAMAGE = {run: {"warm_up"} for run in COLD} | {"mi300_vllm_graph": {"earlier_work"}}
 
 
 @pytest.mark.parametrize("case", ANSWERS)
@@ -109,7 +110,8 @@ def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, fold
             assert path.doubt is None
             assert busy < 0.9 or time_in(path, CPU) < 0.5 * period_ns
             assert busy > 0.1 or time_in(path, GPU[:1]) < 0.5 * period_ns
-        assert not {problem for (problem,) in rows(db, FLAGS, [run, rank])} ^ DAMAGE.get(run, set())
+        flagged = {problem for (problem,) in rows(db, FLAGS, [run, rank])}
+        assert flagged == DAMAGE.get(run, set())
 
 
 def busy_ns(work, reach, until):

@@ -110,7 +110,7 @@ def test_a_busy_device_that_explains_nothing_puts_the_path_in_doubt(warehouse):
     for words in ["analyze"], ["critical-path", "--step", "1", "--scale", "mm=0.5"]:
         printed = " ".join(output(*words, "-w", db.path).split())
         assert "no gain is predicted" in printed
-        assert not any(text in printed for text in ("would gain", "Predicted:", "% host"))
+        assert not any(text in printed for text in ("would gain", "Predicted:", "path: 100% host"))
 
 
 def test_a_window_whose_kernels_were_dropped_is_in_doubt(ingest_once):

@@ -43,6 +43,7 @@ def add(scene: Scene) -> None:
     place = np.unique(keys, axis=1, return_inverse=True)[1].ravel()
     # An op that launched the kernel, and outlasts its time in the queue too, leaves little doubt.
     is_own = host.parent[scene.launch[work]] == host.inside[nodes]
+    is_own &= np.append(host.rows["is_mark"] == 0, False)[host.inside[nodes]]
     is_plain = is_own & (device.start_ns[work] - host.time[nodes - 1] > OVERHEAD_NS)
     for each in np.unique(place[is_prompt]).tolist():
         own = is_prompt & (place == each)
