@@ -1,5 +1,7 @@
 -- What keeps a rank's host from launching, from each instant at which that changes. `stall` has no
 -- cause where the trace shows only ordinary work.
+--
+-- @keep: gaps and health use it
 CREATE OR REPLACE VIEW _host_stalls AS
 WITH outermost AS (
     SELECT run, rank, ts_ns, dur_ns FROM events WHERE depth = 0 AND tree_index IS NOT NULL

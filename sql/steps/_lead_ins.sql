@@ -1,5 +1,7 @@
 -- How each step's work began on its busiest stream; with no step, the work outside steps. It was
 -- `held_up` if its first event waited long, and not for the step's other streams.
+--
+-- @keep: periods, gaps and health use it
 CREATE OR REPLACE VIEW _lead_ins AS
 WITH work AS NOT MATERIALIZED (
     SELECT run, rank, coalesce(step, -1) AS step, device, stream, kind, ts_ns, dur_ns, launch_id

@@ -1,4 +1,6 @@
 -- The calls in which the host compiles, tunes, loads modules, or sets a library up.
+--
+-- @keep: the typical step, gaps and health use it
 CREATE OR REPLACE VIEW _warm_ups AS
 WITH calls AS (
     SELECT run, rank, event_id, kind, name, ts_ns, dur_ns, self_ns FROM events

@@ -46,11 +46,6 @@ class Run:
     def of_rank(self, rank: int) -> "Run":
         return Run(self.session, self.name, [rank])
 
-    def near(self, step: int) -> "Run":
-        """Return it with no other steps than this and its neighbours, which is quicker to ask."""
-        near = f"step BETWEEN {step - 1} AND {step + 1} OR step IS NULL"
-        return Run(self.session.narrowed(near), self.name, self.ranks)
-
     def query(
         self, sql: str, params: Params = None, inputs: Mapping[str, pa.Table] | None = None
     ) -> pa.Table:

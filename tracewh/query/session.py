@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -40,6 +39,12 @@ def connect() -> duckdb.DuckDBPyConnection:
     )
 
 
+class _Kept(NamedTuple):
+    snapshot: dict[layout.RankKey, str]
+    behind: list[Definition]
+    rows: pa.Table
+
+
 class Session:
     def __init__(self, root: layout.Root, events_where: str | None = None) -> None:
         """With `events_where`, every view sees only the events that meet that condition."""
@@ -48,13 +53,7 @@ class Session:
         open_databases.add(database := connect())
         self.database = database
         store_of(root).attach(self.database)
-        self._kept: dict[tuple[str, str], tuple[object, pa.Table]] = {}
-
-    def narrowed(self, events_where: str) -> "Session":
-        """Return a session on the same database whose views see only some of the events."""
-        other = copy(self)
-        other._events_where, other._kept = events_where, {}  # noqa: SLF001
-        return other
+        self._kept: dict[tuple[str, str], _Kept] = {}
 
     @property
     def store(self) -> Store:
@@ -159,19 +158,38 @@ class Session:
                 is_kept = each.is_builtin and "keep" in each.tags and each.scope in keeps
                 # Comparing ranks costs nothing where there is one.
                 if is_kept and one and not (one == "rank" and each.scope == "run"):
-                    self._keep(cursor, each.name, one, (snapshot, library.behind(each.name)[1]))
+                    self._keep(cursor, each.name, one, snapshot, library)
             except duckdb.Error as error:
                 if each.is_builtin or isinstance(error, duckdb.IOException):
                     raise
                 raise _blame(each, error, library) from error
 
-    def _keep(self, cursor: duckdb.DuckDBPyConnection, view: str, one: str, state: object) -> None:
+    def _keep(
+        self,
+        cursor: duckdb.DuckDBPyConnection,
+        view: str,
+        one: str,
+        snapshot: dict[layout.RankKey, str],
+        library: Library,
+    ) -> None:
         """Stand a costly view's rows in for it, and reuse them while data and SQL stay the same."""
-        kept = self._kept.get((view, one))
-        if kept is None or kept[0] != state:
-            kept = self._kept[view, one] = state, _fetch(cursor, f"FROM {view}", None)
+        behind = library.behind(view)[1]
+        kept, of_run = self._kept.get((view, one)), self._kept.get((view, "run"))
+        if kept and (kept.snapshot, kept.behind) == (snapshot, behind):
+            rows = kept.rows
+        elif (
+            one == "rank"
+            and of_run
+            and of_run.behind == behind
+            and snapshot.items() <= of_run.snapshot.items()
+        ):
+            [key] = snapshot
+            rows = cursor.from_arrow(of_run.rows).filter(f"rank = {key.rank}").to_arrow_table()
+        else:
+            rows = _fetch(cursor, f"FROM {view}", None)
+            self._kept[view, one] = _Kept(snapshot, behind, rows)
         cursor.execute(f"DROP VIEW {view}")
-        cursor.register(view, kept[1])
+        cursor.register(view, rows)
 
 
 def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> pa.Table:

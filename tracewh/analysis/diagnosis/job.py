@@ -56,13 +56,7 @@ class Job:
 
     @cached_property
     def gaps(self) -> list[Row]:
-        if not self.categories:
-            return []
-        rank, bounds = self._rank, dict.fromkeys(("from_ns", "to_ns"))
-        if step := self.step:
-            rank = rank.near(step.step)
-            bounds = {"from_ns": step.start_ns, "to_ns": step.finish_ns}
-        return rank.rows(query_text("job/gaps"), bounds)
+        return self._ask("gaps") if self.categories else []
 
     @cached_property
     def efficiency(self) -> Row | None:

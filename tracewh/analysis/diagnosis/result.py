@@ -1,6 +1,8 @@
 """All that tracewh concludes about a run. Each part is worked out when first asked for."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from tracewh.analysis.diagnosis.findings import Finding, with_gains
@@ -18,6 +20,8 @@ MAX_REPLAYED_ENTRIES = 400_000
 MAX_PATH_ENTRIES = 250_000
 # With no steps, the path of the rank in detail is that of its whole trace.
 MAX_DETAIL_ENTRIES = 3_000_000
+# A larger run's queries use all cores already, and two at once would only take more memory.
+MAX_ENTRIES_AHEAD = 1_000_000
 _UNSURE_BUSY_TIME = ("dropped_device_events", "overlong_kernels", "earlier_work")
 
 
@@ -25,9 +29,20 @@ class Diagnosis:
     def __init__(self, run: Run, most_findings: int | None = None) -> None:
         self.run, self._most_findings = run, most_findings
         self._paths: dict[tuple[int | None, int | None], SolvedPath | None] = {}
+        self._ahead: Future[list[Row]] | None = None
 
     def _ask(self, name: str, **params: object) -> list[Row]:
         return self.run.rows(query_text(f"diagnosis/{name}"), params or None)
+
+    @contextmanager
+    def working_ahead(self) -> Iterator[None]:
+        """Find the findings on a second thread, as a small run's time goes to planning."""
+        with ThreadPoolExecutor(1) as helper:
+            if self.run.facts["entries"] <= MAX_ENTRIES_AHEAD:
+                # Both threads need these, so they come first.
+                self.run.query("SELECT 1 FROM _idle_causes, _typical_step LIMIT 1")
+                self._ahead = helper.submit(self._ask, "findings")
+            yield
 
     @cached_property
     def job(self) -> Job:
@@ -35,7 +50,9 @@ class Diagnosis:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        rows = self._ask("findings")[: self._most_findings]
+        rows = (self._ahead.result() if self._ahead else self._ask("findings"))[
+            : self._most_findings
+        ]
         return with_gains(rows, self._path_of_all() if any(r["pattern"] for r in rows) else None)
 
     def _path(self, rank: int | None, step: int | None) -> SolvedPath | None:

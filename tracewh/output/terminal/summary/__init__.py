@@ -25,7 +25,8 @@ EXPENDABLE = [hotspots.host_ops, breakdowns.by_step, breakdowns.by_rank, hotspot
 
 
 def summarise(found: Diagnosis, screen: Screen) -> list[str]:
-    bodies = {section: section(found, screen) for section in SECTIONS}
+    with found.working_ahead():
+        bodies = {section: section(found, screen) for section in SECTIONS}
     # With no device, the host's ops are the hot spots.
     for section in EXPENDABLE if found.devices else [*EXPENDABLE[1:], EXPENDABLE[0]]:
         if len(paragraphs(bodies.values())) > MAX_LINES:
