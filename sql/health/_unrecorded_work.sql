@@ -2,7 +2,7 @@
 CREATE OR REPLACE VIEW _unrecorded_work AS
 SELECT
     run, rank, 'earlier_work' AS problem, 'warning' AS severity, format(
-        'The first device work waited {} behind earlier work that the trace lacks. Step times leave '
+        'The job first waited {} for earlier device work that the trace lacks. Step times leave '
         || 'that out, but figures for the whole trace do not. Wait for the device before recording '
         || 'starts, as with torch.cuda.synchronize(), or record more steps.',
         _duration(unrecorded_ns)) AS message,

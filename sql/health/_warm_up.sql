@@ -11,7 +11,7 @@ names AS (
 )
 SELECT
     run, rank, 'warm_up' AS problem, 'warning' AS severity, sum(calls)::BIGINT AS events, format(
-        'Start-up takes {} of the {} recorded, most of it in {}. That is paid once, and is not the '
+        'Start-up takes {} of the {} recorded, most of it in {}. Unless it recurs, that is not the '
         || 'job''s pace. Run a few steps before recording starts.',
         _duration(sum(dur_ns)), _duration(end_ns - start_ns), _brief(arg_max(name, dur_ns))) AS message,
     sum(dur_ns)::BIGINT AS dur_ns

@@ -20,9 +20,9 @@ warming AS (
 sizes AS (
     SELECT
         run, rank, step, count(*) FILTER (kind <> 'runtime') AS calls,
-        0.9 * count(*) FILTER (kind = 'runtime' AND descendants = 0 AND contains(name, 'Launch'))
-            > 2 + count(*) FILTER (kind = 'kernel') AS lacks_kernels,
-        count(*) FILTER (kind = 'kernel') AS kernels
+        count(*) FILTER (kind = 'runtime' AND descendants = 0 AND _launches_kernels(name)) AS launches,
+        count(*) FILTER (kind = 'kernel') AS kernels,
+        0.9 * launches > if(kernels = 0, 0, 2 + kernels) AS lacks_kernels
     FROM events
     WHERE step IS NOT NULL AND kind IN ('op', 'kernel', 'runtime') AND marks_step IS NULL
     GROUP BY ALL
@@ -45,7 +45,7 @@ complete AS (
     )
     QUALIFY lacks_work IS NOT true OR bool_and(lacks_work IS true) OVER (PARTITION BY run, rank)
 )
-SELECT * EXCLUDE (calls, kernels, lacks_kernels, lacks_work, warm_up_ns)
+SELECT * EXCLUDE (calls, launches, kernels, lacks_kernels, lacks_work, warm_up_ns)
 FROM complete
 LEFT JOIN warming USING (run, rank, event_id)
 -- What slows no step is no warm-up, so one step always remains.

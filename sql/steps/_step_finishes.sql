@@ -11,13 +11,18 @@ WITH work AS (
         AND work.ts_ns >= mark.ts_ns
 ),
 stream_ends AS (
-    -- An event that is said to end long after its stream's last has a wrong duration.
-    SELECT run, rank, event_id, max(end_ns) AS any_ns, max(if(ts_ns = last_ns, end_ns, NULL)) AS last_ns
+    -- An event has a wrong duration if it ends long after its stream has gone on to others.
+    SELECT
+        run, rank, event_id, max(end_ns) AS any_ns,
+        least(
+            max(if(ts_ns = last_ns, end_ns, NULL)),
+            lead(min(ts_ns)) OVER (PARTITION BY run, rank, device, stream ORDER BY min(ts_ns))
+        ) AS sure_ns
     FROM work
     GROUP BY run, rank, event_id, device, stream
 ),
 device_ends AS (
-    SELECT run, rank, event_id, max(if(any_ns > last_ns + 5000000, last_ns, any_ns)) AS device_end_ns
+    SELECT run, rank, event_id, max(if(any_ns > sure_ns + 5000000, sure_ns, any_ns)) AS device_end_ns
     FROM stream_ends
     GROUP BY run, rank, event_id
 )

@@ -27,11 +27,15 @@ started AS (
                 OR source = 'profiler' AND step <> previous_step + 1
                 -- A server with no request to decode waits for one.
                 OR batch_type = 'prefill' AND ts_ns - previous_finish_ns > 10000000
-            THEN greatest(ts_ns, previous_finish_ns, if(clear_ns < finish_ns, clear_ns, NULL))
+            THEN greatest(
+                ts_ns, previous_finish_ns, if(clear_ns < finish_ns, clear_ns, NULL),
+                if(synced_ns < finish_ns, synced_ns, NULL)
+            )
             ELSE previous_finish_ns
         END AS from_ns
     FROM _step_finishes
     LEFT JOIN _batches USING (run, rank, step)
     LEFT JOIN earlier_work USING (run, rank, step)
+    LEFT JOIN (SELECT run, rank, until_ns AS synced_ns FROM _opening_syncs) AS syncs USING (run, rank)
 )
 SELECT *, finish_ns - from_ns AS period_ns FROM started;

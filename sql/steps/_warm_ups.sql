@@ -3,10 +3,11 @@
 -- @keep: the typical step, gaps and health use it
 CREATE OR REPLACE VIEW _warm_ups AS
 WITH calls AS (
-    SELECT run, rank, event_id, kind, name, ts_ns, dur_ns, self_ns FROM events
+    SELECT run, rank, event_id, kind, name, ts_ns, dur_ns, self_ns, step FROM events
     WHERE dur_ns > 100_000 AND kind IN ('op', 'annotation', 'runtime', 'other')
     UNION ALL
-    SELECT run, rank, event_id, 'frame', name, ts_ns, dur_ns, NULL FROM frames WHERE dur_ns > 1_000_000
+    SELECT run, rank, event_id, 'frame', name, ts_ns, dur_ns, NULL, NULL FROM frames
+    WHERE dur_ns > 1_000_000
 ),
 first_launches AS (
     SELECT DISTINCT run, rank, arg_min(launch_id, ts_ns) AS event_id, true AS is_first FROM events
@@ -15,7 +16,7 @@ first_launches AS (
 ),
 suspects AS (
     SELECT
-        run, rank, event_id, name, ts_ns, ts_ns + dur_ns AS end_ns,
+        run, rank, event_id, kind, name, step, ts_ns, ts_ns + dur_ns AS end_ns,
         CASE WHEN kind = 'frame' THEN regexp_matches(name,
             'backend_compile|_dynamo/convert_frame\.py.*: _compile$|compile_fx\.py.*: compile_fx_inner$'
             || '|triton/(?:compiler/compiler\.py.*: compile|runtime/autotuner\.py.*: _bench)$')
@@ -31,14 +32,21 @@ suspects AS (
             WHEN kind <> 'runtime' THEN self_ns > 50_000_000
                 AND regexp_matches(name, '^aten::_?(?:cudnn|miopen)_|^nccl:|^record_param_comms$')
             WHEN blocking_call(name) = 'launch'
-                THEN dur_ns > if(is_first AND NOT contains(name, 'Graph'), 1_000_000, 50_000_000)
-            ELSE dur_ns > 50_000_000 AND coalesce(blocking_call(name) = 'free', true)
+                THEN dur_ns > if(is_first AND NOT contains(name, 'Graph'), 300_000, 50_000_000)
+            ELSE dur_ns > 10_000_000 AND coalesce(blocking_call(name) = 'free', true)
         END AS is_slow
     FROM calls LEFT JOIN first_launches USING (run, rank, event_id)
     WHERE ts_ns IS NOT NULL AND (is_named OR is_slow)
+),
+-- A call that is slow in most steps is the job's own cost.
+one_offs AS (
+    SELECT suspects.* FROM suspects JOIN _step_counts USING (run, rank)
+    QUALIFY kind <> 'runtime' OR count(DISTINCT step) OVER (
+        PARTITION BY run, rank, name ORDER BY ts_ns ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+    ) <= greatest(2, step_count // 2)
 )
 SELECT call.run, call.rank, call.event_id, call.name, call.ts_ns, call.end_ns
-FROM suspects AS call
+FROM one_offs AS call
 -- A slow call may instead be waiting for the device, which is then at work shortly before the call
 -- returns, or still has earlier launches in its queue.
 LEFT JOIN (

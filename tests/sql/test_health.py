@@ -116,6 +116,38 @@ CAPTURE = [call(50_000 + 10 * n, 5, 100 + n) for n in range(5)]
             [("overlong_kernels", 899_996)],
         ),
         ([*launches("a", "b", every_us=40), kernel("in its graph", 51, 45, 1)], []),
+        (
+            [*launches("a"), call(20_000, 5, 9, "cudaGraphLaunch"), op("wait", 20_010, 9990)],
+            [("dropped_device_events", 10_000)],
+        ),
+        (
+            [
+                *launches("a"),
+                *(each | {"name": "cudaLaunchHostFunc"} for each in CAPTURE),
+                op("wait", 51_000, 9000),
+            ],
+            [],
+        ),
+        (
+            [
+                e
+                for n in (1, 2, 3)
+                for e in (
+                    step(n, 70_000 * n, 70_000),
+                    call(70_000 * n + 5, 60_000, n, "cudaHostAlloc"),
+                )
+            ],
+            [],
+        ),
+        ([call(10, 9000, 9, "cudaDeviceSynchronize"), *launches("a")], [("earlier_work", 9000)]),
+        (
+            [
+                e
+                for n in range(1, 9)
+                for e in (call(500 * n, 5, n), kernel("late clock", 500 * n + 3000, 20, n))
+            ],
+            [],
+        ),
     ],
     ids=[
         "first launches",
@@ -127,6 +159,11 @@ CAPTURE = [call(50_000 + 10 * n, 5, 100 + n) for n in range(5)]
         "a capture",
         "past a sync",
         "dependent launches",
+        "a lost graph",
+        "host functions",
+        "in every step",
+        "a first sync",
+        "a clock",
     ],
 )
 def test_the_time_that_a_problem_touches(warehouse, entries, problems):

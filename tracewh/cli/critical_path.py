@@ -11,6 +11,7 @@ import click
 import tracewh
 from tracewh.cli.options import table_options, warehouse_option
 from tracewh.cli.output import print_lines, print_table, prose_width, warn
+from tracewh.errors import TracewhError
 
 TABLES = ("summary", "segments", "breakdown", "ranking", "slack")
 
@@ -130,6 +131,9 @@ def critical_path(
     # A mistake gets one line, so the path's warnings wait until none can be left.
     logging.disable()
     recorded = wh.critical_path(run, rank, annotation, instance, step)
+    is_table = query is not None or show is not None or layout["format"] != "table"
+    if scale and recorded.doubt and (is_table or overlay or save):
+        raise TracewhError(recorded.doubt)
     path = recorded.what_if(scale, ranks=list(only_ranks) or None) if scale else recorded
 
     # Files come first, so that a reader who leaves early, as `head` does, does not cost them.
@@ -137,7 +141,6 @@ def critical_path(
         path.overlay(overlay, only_critical=not whole_trace, all_edges=all_edges)
     if save is not None:
         path.save(save)
-    is_table = query is not None or show is not None or layout["format"] != "table"
     # The summary leads with the doubt itself.
     for warning in (each for each in recorded.warnings if is_table or each != recorded.doubt):
         warn(f"warning: {warning}")

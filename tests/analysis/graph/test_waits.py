@@ -118,3 +118,25 @@ def test_a_window_whose_kernels_were_dropped_is_in_doubt(ingest_once):
 
     assert db.critical_path(step=1).doubt is None
     assert "are missing from the trace" in db.critical_path().doubt
+
+
+@pytest.mark.parametrize("pause", [-2, 40])
+def test_a_graphs_chain_across_streams_holds_whatever_lies_between(warehouse, pause):
+    starts = [120 + (200 + pause) * n for n in range(9)]
+    chain = [kernel("gemm", ts, 200, 1, stream=n % 3) for n, ts in enumerate(starts)]
+
+    db = warehouse([call(100, 5, 1, "cudaGraphLaunch"), *chain])
+
+    assert gain_us(db, "gemm") == pytest.approx(900, abs=10)
+
+
+def test_a_full_queue_of_short_kernels_holds_the_host_back(warehouse):
+    ends = [130 + 25 * n for n in range(1, 3001)]
+    returns = [110]
+    for n in range(3000):
+        returns.append(max(returns[-1] + 5, ends[n - 1024] + 2 if n >= 1024 else 0))
+    calls = [call(returns[n] + 1, returns[n + 1] - returns[n] - 1, n + 1) for n in range(3000)]
+
+    db = warehouse([*calls, *(kernel("gemm", end - 25, 25, n + 1) for n, end in enumerate(ends))])
+
+    assert gain_us(db, "gemm") == pytest.approx(37_500, rel=0.01)

@@ -9,6 +9,8 @@ from tracewh.analysis.graph.selection import Rows
 from tracewh.formats.arrays import MISSING, Ints
 from tracewh.loading.nesting import NONE
 
+_EARLY_NS = 5_000
+
 
 class Device:
     """Events are in order, stream by stream. Nodes count from `first_node`."""
@@ -24,6 +26,8 @@ class Device:
 
         self.start_ns, self.launch_ns = rows["ts_ns"].copy(), rows["launch_ns"].copy()
         self.end_ns = self.start_ns + rows["dur_ns"]
+        if len(self.streams) > 1:
+            self._wait_for_early_starts()
         for stream in self.streams.values():
             # Where events overlap, the later one is taken to wait for the earlier.
             start, end, launch = self.start_ns[stream], self.end_ns[stream], self.launch_ns[stream]
@@ -42,6 +46,20 @@ class Device:
         waiting = np.full(len(rows), Bound.gpu_kernel_launch_overhead)
         self.bound = np.column_stack([waiting, running]).ravel()
         self._by_end = np.argsort(self.end_ns, kind="stable")
+
+    def _wait_for_early_starts(self) -> None:
+        """In a graph, a dependent launch starts just before the kernel that it waits for ends."""
+        start, launch = self.start_ns, self.rows["launch_id"]
+        by_end = np.argsort(self.end_ns, kind="stable")
+        place = np.searchsorted(self.end_ns, start, "right", sorter=by_end)
+        ending, ended = by_end.take(place, mode="clip"), by_end.take(place - 1, mode="clip")
+        is_early = (
+            (launch == launch[ending]) & (launch != MISSING) & (self.end_ns > self.end_ns[ending])
+        )
+        is_early &= (self.end_ns[ending] - start <= _EARLY_NS) & (start - start[ending] > _EARLY_NS)
+        # What starts just after another's end is explained by that.
+        is_early &= (place == 0) | (start - self.end_ns[ended] > _EARLY_NS)
+        start[is_early] = np.maximum(start, self.end_ns[ending])[is_early]
 
     def last_events(self) -> Ints:
         return np.array([stream.stop - 1 for stream in self.streams.values()], np.int64)

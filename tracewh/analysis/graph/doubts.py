@@ -5,11 +5,10 @@ import numpy as np
 from tracewh.analysis.graph.model import Bound, Graph
 from tracewh.analysis.graph.solution import Solution
 from tracewh.analysis.graph.waits.scene import Scene
+from tracewh.query.texts import query_text
 
 # A device that works for more of the window than the first is busy, and under the second idle.
-_BUSY, _IDLE = 0.95, 0.1
-# A launch or two can be empty, or lose its link.
-_FEWEST_LOST = 3
+_BUSY, _IDLE = 0.9, 0.1
 _NO_GAIN = "so the path is not to be trusted, and no gain is predicted."
 
 
@@ -22,23 +21,26 @@ def lost_launches(scene: Scene, until_ns: int) -> int:
     suspects = (
         is_launch & ~has_work & (host.start_ns >= scene.start_ns) & (host.start_ns < until_ns)
     )
-    if suspects.sum() < _FEWEST_LOST:
+    if not suspects.any():
         return 0
-    query = "SELECT count(*) FROM _launch_calls WHERE is_lost AND ts_ns >= $1 AND ts_ns < $2"
-    return int(scene.query(query, [scene.start_ns, until_ns])[0][0].as_py())
+    lost = scene.query(query_text("graph/lost_launches"), [scene.start_ns, until_ns])
+    return int(lost[0][0].as_py())
 
 
 def doubt(solution: Solution, lost: int) -> str | None:
     """Return why the path does not explain its window, if it does not."""
     if lost:
-        return f"The device events of {lost:,} launches are missing from the trace, {_NO_GAIN}"
+        return f"The device events of {lost:,} launch(es) are missing from the trace, {_NO_GAIN}"
     graph = solution.graph
     nodes, _, bound = solution.segments
     window_ns = max(int(solution.times[-1]) - graph.start_ns, 1)
     shares = np.bincount(bound, solution.services[nodes], len(Bound)) / window_ns
     busy = [_busy_ns(graph, rank) / window_ns for rank in solution.origin.ranks]
     # Ranks that wait for a late host are busy in their collectives, so all must be busy.
-    if min(busy) >= _BUSY and shares[Bound.cpu_bound] > 0.5:
+    if (
+        min(busy) >= _BUSY
+        and shares[[Bound.gpu_compute_bound, Bound.gpu_communication_bound]].sum() < 0.5
+    ):
         return (
             f"The device works for {min(busy):.0%} of the window, yet no wait for it was found. "
             f"Host and device may be level, or the host may wait unseen, {_NO_GAIN}"

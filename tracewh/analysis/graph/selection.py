@@ -43,20 +43,16 @@ def host_events(query: Query, span: tuple[int, int] | None) -> pa.Table:
 def device_events(query: Query, span: tuple[int, int] | None) -> Rows:
     """Return them stream by stream, with one that stands for any earlier work not recorded."""
     work = query(query_text("graph/device_events"), _between(span))
-    rows = Rows(work)
-    if not len(rows):
-        return rows
-    streams = np.stack([rows["device"], rows["stream"]])
-    firsts = np.flatnonzero(np.append(True, (streams[:, 1:] != streams[:, :-1]).any(axis=0)))
-    launch_ns = rows["launch_ns"][firsts]
-    # Most windows have no stream that began with a long wait, and the query reads the whole rank.
-    is_new = launch_ns >= _between(span)["from_ns"]
-    if (rows["ts_ns"][firsts] - launch_ns > 1_000_000)[is_new].any():
-        earlier = query(query_text("graph/earlier_work"), _between(span))
-        work = pa.concat_tables([work, earlier], promote_options="permissive")
-        keys = ("device", "stream", "ts_ns", "dur_ns", "event_id")
-        return Rows(work.sort_by([(key, "ascending") for key in keys]))
-    return rows
+    # Only a rank's first work can follow it, and the query for it reads the whole rank.
+    started = "SELECT 1 FROM _device_events WHERE step IS NOT NULL AND ts_ns < $1 LIMIT 1"
+    if not work.num_rows or (span and query(started, [span[0]]).num_rows):
+        return Rows(work)
+    earlier = query(query_text("graph/earlier_work"), _between(span))
+    if not earlier.num_rows:
+        return Rows(work)
+    work = pa.concat_tables([work, earlier], promote_options="permissive")
+    keys = ("device", "stream", "ts_ns", "dur_ns", "event_id")
+    return Rows(work.sort_by([(key, "ascending") for key in keys]))
 
 
 def full_queue_marks(query: Query, since_ns: int, until_ns: int) -> Ints:

@@ -139,7 +139,9 @@ def _is_a_loop(host: Host, calls: Spans, cycle: Cycle, start: Ints) -> bool:
     if weights.size == 1 or is_block or is_stage or count(one, _ATTENTION) == 1:
         return False
     reads = np.sort(host.named(_READS_BACK).start)
-    return bool(np.diff(np.searchsorted(reads, start)).all() or not count(around, model_ops))
+    has_read = np.diff(np.searchsorted(reads, start)) > 0
+    # A result that is read only after some of the repeats may end the true step.
+    return bool(has_read.all() or not (has_read.any() or count(around, model_ops)))
 
 
 def _are_named_apart(host: Host, start: Ints) -> bool:

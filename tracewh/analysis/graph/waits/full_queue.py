@@ -22,10 +22,15 @@ def add(scene: Scene) -> None:
     host, device = scene.host, scene.device
     events = np.bincount(scene.launch[scene.launched], minlength=len(host.rows))
     waits_anyway = scene.blocks_on(host.rows, "device", "stream", "event", "sync", "copy", "free")
-    is_slow = (host.rows["is_call"] == 1) & (host.end_ns - host.start_ns > OVERHEAD_NS)
+    is_slow = host.end_ns - host.start_ns > OVERHEAD_NS
     # Recording an event, or a wait for one, takes a place in the queue too.
     is_queued = (events > 0) | host.rows.named(lambda name: "EventRecord" in name)
-    calls = np.flatnonzero(is_slow & (is_queued | scene.blocks_on(host.rows, "stream_wait")))
+    is_queued = (is_queued | scene.blocks_on(host.rows, "stream_wait")) & (
+        host.rows["is_call"] == 1
+    )
+    peak = device.unfinished(device.device, device.launch_ns).max()
+    # Behind short kernels, a blocked call is short too.
+    calls = np.flatnonzero(is_queued & (is_slow | (peak >= _FULL)))
     calls = calls[~waits_anyway[calls] & (host.inside[host.end[calls]] == calls)]
     work = scene.last_launched_by_thread(host.start[calls])
     calls, work = calls[work != NONE], work[work != NONE]
@@ -35,10 +40,13 @@ def add(scene: Scene) -> None:
         return
 
     released = device.last_to_end(began, returned, began - 1)
-    peak = device.unfinished(device.device, device.launch_ns).max()
     is_stall = (depth >= max(_SHALLOWEST, _NEAR_PEAK * peak)) & (events[calls] <= 1)
-    is_stall &= (released != NONE) & (returned - device.end_ns[released] <= _RELEASE_NS)
+    release_ns = np.maximum(_RELEASE_NS, (returned - began) // 20)
+    is_stall &= (
+        is_slow[calls] & (released != NONE) & (returned - device.end_ns[released] <= release_ns)
+    )
     is_stall &= is_stall.sum() >= _FEWEST_STALLS
     marks = selection.full_queue_marks(scene.query, int(began.min()), int(returned.max()))
     is_marked = np.searchsorted(marks, returned) > np.searchsorted(marks, began)
-    scene.guess(calls[(depth >= _FULL) | is_marked | is_stall], Edge.back_pressure)
+    is_full = (depth >= _FULL) & (is_slow[calls] | (depth >= peak - 2))
+    scene.guess(calls[is_full | is_marked | is_stall], Edge.back_pressure)

@@ -12,6 +12,8 @@ from tracewh.loading.nesting import NONE
 
 # Queued kernels follow each other within this time. A longer gap, mostly explained, is a wait.
 _BACK_TO_BACK_NS, _EXPLAINED = 5_000, 2 / 3
+# After a long wait, the start may follow by a twentieth of it, up to this.
+_LATEST_NS = 200_000
 
 
 def add(scene: Scene) -> None:
@@ -21,7 +23,8 @@ def add(scene: Scene) -> None:
     ready = ready_times(scene.times, scene.edges.joined(), scene.start_ns)[device.start]
     waiting = np.flatnonzero(device.start_ns > ready)
     began, wait = device.start_ns[waiting], (device.start_ns - ready)[waiting]
-    since, launched = began - np.minimum(wait - 1, OVERHEAD_NS), device.launch_ns[waiting]
+    soon_ns = np.clip(wait // 20, OVERHEAD_NS, _LATEST_NS)
+    since, launched = began - np.minimum(wait - 1, soon_ns), device.launch_ns[waiting]
     work = device.last_to_end(since, began, launched, beside=waiting)
     remote = (work == NONE) & (wait > OVERHEAD_NS)
     work[remote] = device.last_to_end(
@@ -30,6 +33,11 @@ def add(scene: Scene) -> None:
 
     launch = device.rows["launch_id"]
     # A graph's kernels are all launched at once, so nothing but each other holds them back.
+    far = np.flatnonzero(work == NONE)
+    last = device.last_to_end((began - wait + 1)[far], began[far], launched[far], waiting[far])
+    work[far] = np.where(
+        (launch[last] == launch[waiting[far]]) & (launch[last] != MISSING), last, NONE
+    )
     in_graph = (launch[waiting] == launch[work]) & (launch[waiting] != MISSING)
     is_queued = (began - launched > wait + OVERHEAD_NS) & (wait > _BACK_TO_BACK_NS)
     is_queued &= device.end_ns[work] - ready[waiting] >= _EXPLAINED * wait

@@ -35,7 +35,8 @@ def add(scene: Scene) -> None:
     source = np.where(device.end_ns[work] <= until_ns, device.end[work], device.start[work])
     wake_up = until_ns - scene.times[source]
     is_prompt = (wake_up >= 0) & (wake_up < length)
-    is_prompt &= wake_up <= np.maximum(_WAKE_UP_NS, _WAKE_UP_PART * length)
+    is_quick = wake_up <= np.maximum(_WAKE_UP_NS, _WAKE_UP_PART * length)
+    is_prompt &= is_quick | (wake_up <= _LITTLE * length)
 
     names = np.append(to_ints(host.rows.name.indices, NONE), NONE)
     kernels = to_ints(device.rows.name.indices, NONE)[work]
@@ -48,6 +49,9 @@ def add(scene: Scene) -> None:
     for each in np.unique(place[is_prompt]).tolist():
         own = is_prompt & (place == each)
         is_usual = own.sum() >= _MOST * (place == each).sum()
+        # A slower wake-up needs more evidence than that the stretches are no more even than it.
+        follows = is_own[own].all() or length[own].std() > 2 * wake_up[own].std()
+        is_usual &= follows or is_quick[own].all()
         if is_usual and (is_plain[own].all() or _is_a_wait(length[own], wake_up[own], is_own[own])):
             scene.edges.add(source[own], nodes[own], Edge.sync, inferred=True)
 
