@@ -2,11 +2,13 @@
 -- steps, over the whole trace.
 CREATE OR REPLACE VIEW _step_idle AS
 WITH alike AS (
-    SELECT steady.run, steady.rank, steady.step, any_value(samples) AS samples
-    FROM _steady_steps AS steady
-    JOIN _typical_step AS typical ON typical.run = steady.run AND typical.rank = steady.rank
-        AND typical.batch_type IS NOT DISTINCT FROM steady.batch_type
-    GROUP BY ALL
+    SELECT DISTINCT run, rank, step, samples
+    FROM (
+        SELECT run, rank, step, batch_type, count(*) OVER same AS samples, sum(period_ns) OVER same AS total_ns
+        FROM _steady_steps
+        WINDOW same AS (PARTITION BY run, rank, batch_type)
+    )
+    QUALIFY rank() OVER (PARTITION BY run, rank ORDER BY total_ns DESC, batch_type) = 1
 )
 SELECT run, rank, device, cause, sync_id, gaps, dur_ns, coalesce(samples, 1) AS samples
 FROM _idle_causes

@@ -1,5 +1,7 @@
 -- One rank keeps the others waiting. Its delay is a cost per step already.
 --
+-- cost_ns  BIGINT  The delay. Its other columns are those of any finding.
+--
 -- @scope: run
 -- @needs: peers
 CREATE OR REPLACE VIEW _straggler AS

@@ -33,7 +33,8 @@ suspects AS (
                 AND regexp_matches(name, '^aten::_?(?:cudnn|miopen)_|^nccl:|^record_param_comms$')
             WHEN blocking_call(name) = 'launch'
                 THEN dur_ns > if(is_first AND NOT contains(name, 'Graph'), 300_000, 50_000_000)
-            ELSE dur_ns > 10_000_000 AND coalesce(blocking_call(name) = 'free', true)
+            ELSE dur_ns > 10_000_000 AND regexp_matches(name, '^(?:cu|cuda|hip|ze|ur)[A-Z]')
+                AND coalesce(blocking_call(name) = 'free', true)
         END AS is_slow
     FROM calls LEFT JOIN first_launches USING (run, rank, event_id)
     WHERE ts_ns IS NOT NULL AND (is_named OR is_slow)

@@ -112,11 +112,13 @@ def test_sglang_keeps_what_arrives_when_a_host_is_dead(serve, dead, tmp_path):
     assert json.loads(calls[0][1])["output_dir"] == str(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_missing_rank_is_reported(serve, tmp_path):
     host = serve(api([], lambda: (tmp_path / "a.pt.trace.json").write_bytes(trace(0, 2))))
     assert "Only 1 of 2" in capture("vllm", [host], tmp_path, duration_ms=1)[1][str(tmp_path)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "message"), [(404, "--profiler-config"), (200, "No new trace")])
 def test_failures_say_what_to_do(serve, tmp_path, status, message):
     with pytest.raises(TracewhError, match=message):
@@ -136,6 +138,7 @@ def test_ctrl_c_stops_the_profiler(serve, tmp_path):
     assert calls[-1][0] == "/stop_profile"
 
 
+@pytest.mark.slow
 def test_dynolog_gives_each_host_its_own_outcome(serve, tmp_path):
     replies = [([7, 8], [7, 8], [7, 8]), ([7, 9], [7, 9], [7]), ([], [], []), ([], [7], [])]
     hosts = [serve(dynolog(*reply)) for reply in replies]

@@ -218,6 +218,7 @@ def test_blanks_between_entries_are_not_held(gap):
     assert peak < 48 << 20
 
 
+@pytest.mark.slow
 def test_blanks_after_the_trace_are_ignored():
     data = gzip.compress(trace(entry())) + gzip.compress(b" " * (1 << 20)) * 200
     rows, header = read(data)

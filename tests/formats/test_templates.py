@@ -122,6 +122,7 @@ def test_real_traces_give_the_same_rows(shared, name):
     assert by_template(text) == parse.by_entry(text, False)
 
 
+@pytest.mark.slow
 def test_a_large_trace_is_ingested_by_template(tmp_path, monkeypatch):
     template = '{"ph":"X","cat":"cpu_op","name":"add","pid":1,"tid":1,"ts":#0.001,"dur":5}'
     count = 50_000

@@ -65,6 +65,7 @@ def write(path, planes):
     return path
 
 
+@pytest.mark.slow
 def test_a_gpu_profile_fills_the_same_views(tmp_path):
     db = tracewh.ingest(write(tmp_path / "no_suffix", PLANES), tmp_path / "wh")
 

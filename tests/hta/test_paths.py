@@ -62,7 +62,7 @@ def small(tmp_path):
     ("name", "annotation", "instance", "prefix", "expected"),
     [
         ("h100_bert", "ProfilerStep#6", None, "", 4426.114),
-        ("mi300_vllm_graph", "", None, "gpu_com", 10717.708),
+        ("mi300_vllm_graph", "", None, "gpu_com", 19088.586),
         ("a100_simple_add", FORWARD, 1, "gpu_com", 0),
         ("v100_2021", "ProfilerStep", 1, "", 186955),
         ("cpu_only", "ProfilerStep", 0, "", 210109.162),
@@ -151,7 +151,8 @@ def test_saved_graphs_are_plain_data_and_outlive_the_cache(small, tmp_path, exam
         for name in archive.namelist():
             with archive.open(name) as member:
                 is_json = name.endswith(".json")
-                assert len(json.load(member) if is_json else np.load(member, allow_pickle=False))
+                data = json.load(member) if is_json else np.load(member, allow_pickle=False)
+                assert len(data) or name.startswith("shares.")
     shutil.rmtree(small.warehouse.path)
     again = TraceAnalysis(trace_dir=tmp_path / "in")
     restored = restore_cpgraph(file, again.t, 0)

@@ -92,11 +92,13 @@ def test_a_trace_with_no_suffix_loads(ingest, kind):
     assert sorted(ingest({"second": READ[kind]})) == [(0, "first"), (1, "found")]
 
 
+@pytest.mark.slow
 def test_an_xspace_with_no_suffix_loads(ingest, tmp_path):
     data = write(tmp_path / "space", PLANES).read_bytes()
     assert "cuLaunchKernel" in [name for _, name in ingest({"second": data})]
 
 
+@pytest.mark.slow
 def test_what_must_be_unpacked_is_named_with_or_without_a_suffix(ingest, caplog):
     files = {
         name: (data, cause)

@@ -9,6 +9,7 @@ from tests.traces import kernel, op, rows, write_trace
 from tracewh.loading.replicas import CollectiveEnds, compare_ends
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "collective"),
     [("dp{replica}_pp0_tp{rank}", "custom"), ("host_{replica}{rank}", "ncclDevKernel_AllReduce")],

@@ -113,6 +113,7 @@ def test_the_header_outranks_the_name():
     assert ingest("t") == {("t", 34): "t/rank0.json"}
 
 
+@pytest.mark.slow
 def test_a_second_folder_of_one_name_gets_its_parents_in_front():
     record("a/traces/rank0.json")
     record("b/traces/rank1.json")
@@ -169,6 +170,7 @@ def test_a_chosen_name_gathers_the_folders_of_several_hosts():
     assert ingest("t", run="x") == {("x", 0): "t/n0/trace.json", ("x", 1): "t/n1/trace.json"}
 
 
+@pytest.mark.slow
 def test_a_run_joined_by_name_still_knows_its_folder():
     record("job/rank0.json")
     record("other/rank1.json")
@@ -201,6 +203,7 @@ def test_what_is_no_trace_is_skipped_when_found_and_refused_when_named(caplog):
     assert value(tracewh.open("wh"), "SELECT count(*) FROM ranks") == 2
 
 
+@pytest.mark.slow
 def test_odd_names_are_kept():
     names = ["a b", "it's", 'say "x"', "[0-9]", "rank=3", "größe 速度", "100%25", "*", "a\\b"]
     expected = {(name, 1): f"{name}/{name} rank1.json" for name in names}

@@ -62,6 +62,7 @@ def test_a_name_gives_op_module_and_phase(text, expected):
     assert parse(text) == expected
 
 
+@pytest.mark.slow
 def test_jax_kernels_have_their_primitive_and_scope(on_gpu):
     program = {"tf_op": "XlaModule:", "hlo_module": "jit_f", "program_id": 3}
     names = ["jit(f)/jvp(a)/dot_general", "jit(f)/transpose(jvp(a))/dot_general", "jit(f)/sub", "x"]

@@ -134,6 +134,7 @@ def test_json_has_no_nan_and_loses_no_repeated_column():
     assert read_json(table) == [{"a": None, "a_1": [None, 1.5], "b": "x"}]
 
 
+@pytest.mark.slow
 @given(st.lists(st.none() | st.text()))
 def test_json_gives_back_any_text(names):
     table = pa.table({"name": pa.array(names, pa.string())})

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.traces import rows, step
 from tracewh.query.run import find_run
 from tracewh.query.session import Session
@@ -7,6 +9,7 @@ def steps(*durations, first=1):
     return [step(first + n, 1000 * (first + n), dur) for n, dur in enumerate(durations)]
 
 
+@pytest.mark.slow
 def test_the_typical_step_is_the_median_of_a_run_or_of_a_rank(warehouse):
     db = warehouse(steps(10, 90, 20), steps(30, 40, 500))
     run = find_run(Session(db.path))

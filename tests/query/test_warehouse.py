@@ -26,6 +26,7 @@ def test_no_name_confuses_the_partitions(tmp_path, folder, run):
     assert db.view("steps", run=run, rank=2)["step"].to_pylist() == [3]
 
 
+@pytest.mark.slow
 def test_a_copy_answers_from_its_own_files(warehouse, tmp_path):
     original = warehouse(JOB)
     copy = tracewh.open(shutil.copytree(original.path, tmp_path / "copy"))
@@ -34,6 +35,7 @@ def test_a_copy_answers_from_its_own_files(warehouse, tmp_path):
     assert rows(copy, QUERY) == in_shell(copy, QUERY) == [("job", 0, 3, "gemm", 40_000)]
 
 
+@pytest.mark.slow
 def test_parquet_is_readable_without_tracewh(warehouse):
     db = warehouse(JOB, [kernel("relu", 5, 1)])
     program = f"""

@@ -66,6 +66,7 @@ def test_the_op_decides_only_where_the_name_says_nothing(warehouse):
     assert rows(db, query) == [(2, "other")]
 
 
+@pytest.mark.slow
 def test_the_breakdown_sums_each_ranks_events(warehouse):
     db = warehouse(
         [kernel("sgemm", 10, 10), kernel("nvjet", 10, 20, stream=8), memcpy(60, 10)],
@@ -115,6 +116,7 @@ def test_class_and_category_agree_whichever_rule_is_replaced(warehouse, macro, h
     assert rows(db, BOTH) == in_shell(db, BOTH) == [("halo_gemm", *halo), ("ncclAllReduce", *nccl)]
 
 
+@pytest.mark.slow
 def test_an_own_gpu_events_without_a_category_reaches_every_view(warehouse):
     db = with_own(
         warehouse([kernel("gemm", 10, 1), kernel("gemm", 20, 5, stream=8)]),
@@ -143,6 +145,7 @@ def test_no_output_shows_a_mangled_name(warehouse):
     assert {name for name, _, _ in rows(db, BOTH)} == set(names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["_Z", "_Z9f", "_Z1f\0v", pytest.param("_Z1f" + "P" * 100_000 + "i", id="deep"), "_Zé"]
 )

@@ -36,6 +36,7 @@ def gaps(db):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("event", "cause"),
     [
@@ -99,6 +100,7 @@ def test_a_wait_behind_unrecorded_work_is_not_the_hosts(warehouse):
     assert [gap[:2] for gap in gaps(db)] == [("host_work", 80), ("earlier_work", 39_900)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "entries",
     [

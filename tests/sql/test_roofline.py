@@ -202,6 +202,7 @@ def product(name="gemm"):
     return [aten("mm", [1000, 1000], [1000, 1000]), call(11, 1, 1), kernel(name, 20, 100, 1)]
 
 
+@pytest.mark.slow
 def test_nested_ops_count_once_and_the_rest_is_uncovered(warehouse):
     entries = [
         aten("linear", [2, 3], [5, 3], [5], ts=1, dur=30),
@@ -253,6 +254,7 @@ def test_fp4_has_a_peak_of_its_own(warehouse):
     assert rows(db, "SELECT peak_tflops FROM op_roofline") == [(9000,)]
 
 
+@pytest.mark.slow
 def test_a_rank_without_shapes_has_no_rows(warehouse):
     db = warehouse([op("aten::mm", 10, 8), *product()[1:]], product())
 
@@ -269,6 +271,7 @@ def test_the_kernel_tells_tf32_from_fp32(warehouse):
     ]
 
 
+@pytest.mark.slow
 def test_devices_are_matched_by_name_memory_and_id(tmp_path):
     parts = [
         ([("NVIDIA A100-PG509-200", 39.4)], "A100 40 GB"),
@@ -302,6 +305,7 @@ def unnamed(name, minor, sms, gib):
     return [{"id": 0, "name": name, "totalGlobalMem": gib * 2**30} | properties]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("devices", "name", "gpu"),
     [
@@ -319,6 +323,7 @@ def test_a_device_with_no_name_is_told_by_its_properties(warehouse, devices, nam
     assert rows(db, query) == [(name, gpu)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("view", ["own_gpu_peaks", "gpu_peaks"])
 def test_peaks_written_before_fp4_still_match_the_recorded_name(warehouse, view):
     root = warehouse(product(), deviceProperties=unnamed("AMD Radeon Graphics", 4, 304, 192)).path

@@ -19,6 +19,7 @@ def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
 
     Arguments after `--` go to DuckDB, as in: tracewh shell -- -csv -c "FROM steps"
     """
+    from tracewh.query.session import SLOW_OPTIMIZER
     from tracewh.storage.s3.address import S3Path
 
     opened, program = tracewh.open(warehouse), _duckdb_program()
@@ -33,8 +34,10 @@ def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
     # Python ignores SIGPIPE, and a program that replaces it would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     # Only the user may cause a download, and a view may be someone else's.
-    no_installs = ("-cmd", "SET autoinstall_known_extensions = false")
-    os.execv(program[0], [*program, "-readonly", catalog, *no_installs, *duckdb_args])
+    settings = (
+        f"SET autoinstall_known_extensions = false; SET disabled_optimizers = '{SLOW_OPTIMIZER}'"
+    )
+    os.execv(program[0], [*program, "-readonly", catalog, "-cmd", settings, *duckdb_args])
 
 
 def _duckdb_program() -> list[str]:

@@ -149,7 +149,10 @@ class Definition:
             if self.kind == "macro":
                 return f"{create}MACRO {name}{rest}"
             body = rest.removeprefix("AS")
-            body = f"FROM ({body}) WHERE false" if one == "rank" and "peers" in self.needs else body
+            if one == "rank" and "peers" in self.needs:
+                # It has no rows then, and binding it would take longer than all the rest.
+                nulls = (f"NULL::{each.type} AS {each.name}" for each in self.describe().columns)
+                body = f"SELECT {', '.join(nulls)} WHERE false"
             return lazy_view(name, body, temporary=temporary)
         forms = []
         for names, is_table, body in self.forms:

@@ -49,7 +49,9 @@ class Run:
     def query(
         self, sql: str, params: Params = None, inputs: Mapping[str, pa.Table] | None = None
     ) -> pa.Table:
-        return self.session.query(sql, params, run=self.name, rank=self.only_rank, inputs=inputs)
+        return self.session.query(
+            sql, params, run=self.name, rank=self.only_rank, inputs=inputs, is_select=True
+        )
 
     def rows(self, sql: str, params: Params = None) -> list[Row]:
         return list(self.query(sql, params).to_pylist())

@@ -24,7 +24,10 @@ Query = Callable[..., pa.Table]
 
 # How the names start of DuckDB's own lists of views.
 _LISTINGS = ("information_schema", "duckdb_views", "duckdb_columns", "sqlite_master")
+# Its time grows with the square of a plan's size: two thirds of the time of `findings`.
+SLOW_OPTIMIZER = "projection_pullup"
 _ATTEMPTS = 20
+_MANY_DEFINITIONS = 12
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -35,6 +38,7 @@ def connect() -> duckdb.DuckDBPyConnection:
             # A replaced commit has the same path, and may have the same time and size.
             "enable_external_file_cache": False,
             "python_enable_replacements": False,
+            "disabled_optimizers": SLOW_OPTIMIZER,
         }
     )
 
@@ -68,8 +72,12 @@ class Session:
         rank: int | None = None,
         inputs: Mapping[str, pa.Table] | None = None,
         library: Library | None = None,
+        is_select: bool = False,
     ) -> pa.Table:
-        """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`."""
+        """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`.
+
+        `is_select` promises one SELECT that wants all those ranks, which can be planned faster.
+        """
         library = library or Library(self.root)
         uses = _uses(sql, library, inputs or ())
         needed = library.needed_by(uses)
@@ -78,11 +86,16 @@ class Session:
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with self.database.cursor() as cursor:
                 try:
-                    keeps = () if uses.describes else ("run",) if run is None else ("run", "rank")
+                    # Other SQL may filter for one rank or run of many, which must stay cheap.
+                    is_whole = is_select or run is not None or len(snapshot) == 1
+                    is_one_run = len({key.run for key in snapshot}) == 1
+                    keeps = ("run", "rank") if is_whole else ("run",) * is_one_run
+                    keeps = () if uses.describes else keeps
                     self._create_views(cursor, snapshot, *needed, library, keeps)
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
-                    result = _fetch(cursor, sql, params)
+                    is_deep = is_select and len(needed[1]) >= _MANY_DEFINITIONS
+                    result = (_fetch_deep if is_deep else _fetch)(cursor, sql, params)
                 except duckdb.Error as error:
                     # A writer may have replaced or dropped a rank whose files were listed.
                     state, snapshot = snapshot, self.store.snapshot(run, rank)
@@ -140,7 +153,7 @@ class Session:
         library: Library,
         keeps: Collection[str] = ("run", "rank"),
     ) -> None:
-        """`keeps` has the scopes of the views to keep. A query may filter for one rank of many."""
+        """`keeps` has the scopes of the views to keep."""
         for table in table_names:
             paths = [
                 f"{self.root}/{key.commit if table == 'ranks' else key.data_file(table, ingest_id)}"
@@ -157,8 +170,8 @@ class Session:
                 cursor.execute(each.create(temporary=True, one=one))
                 is_kept = each.is_builtin and "keep" in each.tags and each.scope in keeps
                 # Comparing ranks costs nothing where there is one.
-                if is_kept and one and not (one == "rank" and each.scope == "run"):
-                    self._keep(cursor, each.name, one, snapshot, library)
+                if is_kept and not (one == "rank" and each.scope == "run"):
+                    self._keep(cursor, each.name, one or "runs", snapshot, library)
             except duckdb.Error as error:
                 if each.is_builtin or isinstance(error, duckdb.IOException):
                     raise
@@ -186,7 +199,7 @@ class Session:
             [key] = snapshot
             rows = cursor.from_arrow(of_run.rows).filter(f"rank = {key.rank}").to_arrow_table()
         else:
-            rows = _fetch(cursor, f"FROM {view}", None)
+            rows = _fetch_deep(cursor, f"FROM {view}", None)
             self._kept[view, one] = _Kept(snapshot, behind, rows)
         cursor.execute(f"DROP VIEW {view}")
         cursor.register(view, rows)
@@ -195,6 +208,12 @@ class Session:
 def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> pa.Table:
     relation = cursor.sql(sql, params=params)
     return pa.table({}) if relation is None else relation.to_arrow_table()
+
+
+def _fetch_deep(cursor: duckdb.DuckDBPyConnection, select: str, params: Params) -> pa.Table:
+    """A relation binds its query twice. Over many views, that costs more than copying its rows."""
+    cursor.execute(f"CREATE OR REPLACE TEMP TABLE _fetched AS\n{select}", params)
+    return _fetch(cursor, "FROM _fetched", None)
 
 
 def _uses(sql: str, library: Library, inputs: Collection[str] = ()) -> Uses:

@@ -34,6 +34,7 @@ def read_view(session: Session, name: str, run: str | None, rank: int | None) ->
         run=run if scope in ("rank", "run") else None,
         rank=rank if scope == "rank" else None,
         library=library,
+        is_select=True,
     )
 
 

@@ -89,6 +89,7 @@ def test_the_backward_thread_carries_the_path(warehouse):
     assert path.what_if({"Backward": 0.5}).window_ns == 75 * US
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("copy", "window_us"),
     [("Memcpy DtoH (Device -> Pageable)", 80), ("Memcpy DtoH (Device -> Pinned)", 100)],

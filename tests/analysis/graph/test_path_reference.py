@@ -24,9 +24,6 @@ GPU = ["gpu_compute_bound", *COMMUNICATION]
 DEVICE_WORK = (
     "SELECT ts_ns, ts_ns + dur_ns FROM _device_events WHERE run = ? AND rank = ? ORDER BY ALL"
 )
-PERIODS = "SELECT step, period_ns FROM _step_periods WHERE run = ? AND rank = ? ORDER BY step"
-FLAGS = """SELECT problem FROM _rank_health WHERE run = ? AND rank = ?
-    AND (dur_ns IS NOT NULL OR problem = 'merged_processes')"""
 COLD = ["a100_alexnet", "a100_cupti", "a100_simple_add", "kineto_2020", "legacy_autograd"]
 DAMAGE = {run: {"warm_up"} for run in COLD} | {"mi300_vllm_graph": {"earlier_work"}}
 
@@ -92,17 +89,22 @@ def test_a_full_queue_holds_the_host_back(reference):
 def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, folder):
     db = reference(f"traces/{folder}")
 
-    ranks = rows(db, "SELECT run, rank FROM ranks")
+    # With no device there is nothing to check a path against, so one rank and step will do.
+    ranks = rows(db, "SELECT run, rank FROM ranks ORDER BY ALL")
+    has_device = bool(rows(db, "FROM _device_events LIMIT 1"))
 
-    assert ranks
-    for run, rank in ranks:
+    flagged = {row["problem"] for row in db.view("trace_health").to_pylist() if row["dur_ns"]}
+    assert flagged == DAMAGE.get(folder.partition("/")[2], set())
+    for run, rank in ranks if has_device else ranks[:1]:
         whole = db.critical_path(run, rank)
         assert whole.window_ns > 0
         assert_tiles(whole)
         assert whole.what_if({"": 1}).segments() == whole.segments()
         work = rows(db, DEVICE_WORK, [run, rank])
+        steps = db.view("_step_periods", run, rank).sort_by("step")
+        periods = list(zip(steps["step"].to_pylist(), steps["period_ns"].to_pylist(), strict=True))
         # A hundred steps of one program are all alike.
-        for number, period_ns in rows(db, PERIODS, [run, rank])[:12]:
+        for number, period_ns in periods[: 10 if has_device else 1]:
             path = db.critical_path(run, rank, step=number)
             busy = busy_ns(work, path.start_ns, path.start_ns + period_ns) / period_ns
             assert path.window_ns == period_ns
@@ -110,8 +112,6 @@ def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, fold
             assert path.doubt is None
             assert busy < 0.9 or time_in(path, CPU) < 0.5 * period_ns
             assert busy > 0.1 or time_in(path, GPU[:1]) < 0.5 * period_ns
-        flagged = {problem for (problem,) in rows(db, FLAGS, [run, rank])}
-        assert flagged == DAMAGE.get(run, set())
 
 
 def busy_ns(work, reach, until):

@@ -19,6 +19,7 @@ def gain_us(db, pattern, factor=0.5):
     return (path.window_ns - path.what_if({pattern: factor}).window_ns) // US
 
 
+@pytest.mark.slow
 def test_a_loop_of_queries_waits_for_the_device(warehouse):
     polls = [call(120 + 50 * n, 2, 1000 + n, "cudaEventQuery") for n in range(41)]
     entries = [
@@ -32,6 +33,7 @@ def test_a_loop_of_queries_waits_for_the_device(warehouse):
     assert gain_us(warehouse(entries + polls[:5]), "gemm") == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("work", "kernel_us"),
     [
@@ -48,6 +50,7 @@ def test_host_work_that_ends_with_a_kernel_is_no_poll(warehouse, work, kernel_us
     assert warehouse(entries).critical_path().inferred_edges == 0
 
 
+@pytest.mark.slow
 def test_a_slow_launch_behind_a_short_queue_is_the_hosts(warehouse):
     first = [*launching("aten::mm", 100, 400), *launching("aten::mm", 110, 100, at=508)]
 
@@ -113,6 +116,7 @@ def test_a_busy_device_that_explains_nothing_puts_the_path_in_doubt(warehouse):
         assert not any(text in printed for text in ("would gain", "Predicted:", "path: 100% host"))
 
 
+@pytest.mark.slow
 def test_a_window_whose_kernels_were_dropped_is_in_doubt(ingest_once):
     db = ingest_once(CASES / "recordings/dropped_kernels.json")
 
@@ -120,6 +124,7 @@ def test_a_window_whose_kernels_were_dropped_is_in_doubt(ingest_once):
     assert "are missing from the trace" in db.critical_path().doubt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pause", [-2, 40])
 def test_a_graphs_chain_across_streams_holds_whatever_lies_between(warehouse, pause):
     starts = [120 + (200 + pause) * n for n in range(9)]

@@ -28,6 +28,7 @@ def marked(*names):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "batch"),
     [
@@ -86,6 +87,7 @@ def test_the_profilers_step_takes_the_batch_of_an_engines_mark_inside_it(warehou
     assert steps(db, "step, source, batch_type, tokens") == [(7, "profiler", "decode", 4)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("loop", "launches"),
     [
@@ -116,6 +118,7 @@ def test_a_step_that_the_recording_began_in_is_left_out(warehouse):
     assert steps(db) == [(0, "optimizer", 8), (1, "optimizer", 8)]
 
 
+@pytest.mark.slow
 def test_ranks_agree_on_numbers_though_one_began_later(warehouse, tmp_path):
     loop = [*PASS, UPDATE]
 
@@ -133,6 +136,7 @@ def test_a_rank_whose_clock_is_off_keeps_its_numbers(warehouse):
     assert rows(db, "SELECT DISTINCT first_step FROM ranks") == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_pattern_overrules_other_marks_and_lasts_until_another_is_given(tmp_path):
     entries = [step(1, 50, 400), *marked("iteration 5", "iteration 6", "evaluate")]
     trace, path = write_trace(tmp_path / "t.json", entries), tmp_path / "warehouse"
@@ -158,6 +162,7 @@ def test_a_pattern_can_name_a_python_function(tmp_path):
     assert steps(db, "step, dur_ns, gpu_events") == [(0, 19_000, 2), (1, 19_000, 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "message"),
     [

@@ -18,6 +18,7 @@ def launches(db):
     return [row[2] for row in found]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("names", "expected"),
     [
@@ -37,6 +38,7 @@ def test_a_loop_gives_steps(warehouse, names, expected):
     assert launches(warehouse(program(names))) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
     [

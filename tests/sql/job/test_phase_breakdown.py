@@ -65,6 +65,7 @@ def test_a_training_step_with_clipping_and_an_all_reduce(warehouse):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tid", [10, AUTOGRAD], ids=["on the CPU", "on its own thread"])
 def test_accumulation_has_a_forward_pass_between_backward_ones(warehouse, tid):
     entries = [step(1, 100, 100), numbered("aten::mm", 105, 5, 1), root(120, 10, 1, tid)]
@@ -92,6 +93,7 @@ def test_an_old_trace_has_neither_numbers_nor_an_engine(warehouse):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("last", "expected"),
     [
@@ -108,6 +110,7 @@ def test_forward_ops_inside_a_root_are_recomputed(warehouse, last, expected):
     assert phases(warehouse(entries)) == {"forward": (50, 0)} | expected
 
 
+@pytest.mark.slow
 def test_a_host_collective_counts_where_no_marked_work_hides_it(warehouse):
     entries = [step(1, 100, 100), root(120, 20, 1, tid=10), annotation(UPDATE, 180, 20)]
 
@@ -134,6 +137,7 @@ def test_a_server_is_forward_throughout_and_owns_what_follows_its_mark(warehouse
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sign", [[annotation(UPDATE, 190, 10)], launch(120, 0, "layer_norm_backward_kernel")]
 )
@@ -191,6 +195,7 @@ def test_tensorflow_marks_its_gradients_and_updates(tmp_path):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "mark", "phase"),
     [

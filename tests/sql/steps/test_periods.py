@@ -34,11 +34,13 @@ def test_a_period_runs_from_finish_to_finish_where_the_host_is_ahead(warehouse):
     assert rows(db, "SELECT DISTINCT dur_ns FROM steps") == [(20_000,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("later", [step(9, 1100, 30), step(2, 5000, 30)], ids=["skipped", "paused"])
 def test_a_break_in_the_recording_is_in_no_period(warehouse, later):
     assert periods(warehouse([step(1, 1000, 90), later])) == [90, 30]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "earlier",
     [
@@ -53,6 +55,7 @@ def test_the_first_period_starts_when_earlier_work_is_done(warehouse, earlier):
     assert periods(db) == [500]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cause",
     [
@@ -76,6 +79,7 @@ def test_a_servers_wait_for_a_request_is_in_no_period(warehouse):
     assert periods(db) == [60, 100, 60]
 
 
+@pytest.mark.slow
 def test_a_simulated_server_has_its_periods_and_a_typical_step_for_each_batch_type(tmp_path):
     server = Server([Batch(256, 0), *[Batch(0, 2)] * 5])
     server.write(tmp_path / "t.json.gz")
@@ -96,6 +100,7 @@ def test_a_simulated_server_has_its_periods_and_a_typical_step_for_each_batch_ty
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("durations", "expected"),
     [((30, 10, 20), (3, 20)), ((40, 10, 20, 30), (3, 20)), ((10, 20), (2, 20))],
@@ -105,6 +110,7 @@ def test_the_typical_step_has_the_median_period(warehouse, durations, expected):
     assert typical(warehouse(back_to_back(*durations))) == [expected]
 
 
+@pytest.mark.slow
 def test_warm_up_steps_are_not_typical(warehouse):
     compiling = [
         annotation("_compile.compile_inner (dynamo_timed)", ts, 5000) for ts in (1010, 10_010)

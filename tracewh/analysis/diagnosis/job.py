@@ -18,7 +18,7 @@ class Job:
         library = Library(rank.session.root).with_builtin("phase_breakdown", "efficiency")
         text = query_text(f"job/{name}")
         table = rank.session.query(
-            text, params, run=rank.name, rank=rank.only_rank, library=library
+            text, params, run=rank.name, rank=rank.only_rank, library=library, is_select=True
         )
         return list(table.to_pylist())
 
