@@ -1,0 +1,81 @@
+"""One of the two recording processes. Its arguments are ROOT STORE RANK JOB:SEED..."""
+
+import gc
+import random
+import statistics
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+from torch._C._profiler import _ExperimentalConfig
+from torch.profiler import ProfilerActivity, profile, schedule
+
+from benchmarks.proof import trial
+from benchmarks.proof.real import ALONE, RANKS, TOGETHER, alone, together
+from benchmarks.proof.real.job import Builder, Job
+from benchmarks.proof.real.periods import periods_ns
+
+STEPS = 10
+
+
+def main(root: Path, store: str, rank: int, trials: list[tuple[str, int]]) -> None:
+    torch.set_num_threads(1)
+    # Before there is a group, so that their traces do not claim a second rank.
+    for name, seed in trials:
+        if name in ALONE and rank == 0:
+            _record_trial(getattr(alone, name), seed, root, rank)
+    dist.init_process_group("gloo", store=dist.FileStore(store, RANKS), rank=rank, world_size=RANKS)
+    for name, seed in trials:
+        if name in TOGETHER:
+            _record_trial(getattr(together, name), seed, root, rank)
+    dist.destroy_process_group()
+
+
+def _record_trial(build: Builder, seed: int, root: Path, rank: int) -> None:
+    name, step_ns = build.__name__, {}
+    folder = trial.folder_of(root, name, seed)
+    for side in (trial.WITH, trial.WITHOUT):
+        torch.manual_seed(seed)
+        gc.collect()
+        job = build(random.Random(f"{name} {seed}"), side == trial.WITH)
+        if job.cause or side == trial.WITHOUT:
+            step_ns[side] = _record(job, folder / side / f"rank-{rank}.json")
+        # Free the job's heap and end its workers before the next is built.
+        job = replace(job, step=lambda: None)
+        gc.enable()
+    if rank == 0:
+        before_ns, after_ns = step_ns.get(trial.WITH, step_ns[side]), step_ns[side]
+        trial.Trial(name, seed, job.cause, job.rank, before_ns, after_ns, job.detail).save(folder)
+
+
+def _record(job: Job, file: Path) -> float:
+    """Return the step."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    _barrier()
+    with profile(
+        activities=[ProfilerActivity.CPU],
+        schedule=schedule(wait=0, warmup=job.warm_up_steps, active=STEPS, repeat=1),
+        on_trace_ready=lambda done: done.export_chrome_trace(str(file)),
+        record_shapes=True,
+        # The Python tracer is what records collections.
+        with_stack=job.has_pauses,
+        experimental_config=_ExperimentalConfig(record_python_gc_info=job.has_pauses),
+    ) as profiler:
+        for _ in range(job.warm_up_steps + STEPS):
+            job.step()
+            profiler.step()
+    _barrier()
+    return (statistics.mean if job.has_pauses else statistics.median)(periods_ns(file))
+
+
+def _barrier() -> None:
+    if dist.is_initialized():
+        dist.barrier()
+
+
+if __name__ == "__main__":
+    _root, _store, _rank, *_wanted = sys.argv[1:]
+    _pairs = (item.split(":") for item in _wanted)
+    main(Path(_root), _store, int(_rank), [(name, int(seed)) for name, seed in _pairs])
