@@ -1,14 +1,67 @@
--- The device waits while the loader fetches a batch.
+-- The job waits while the loader fetches a batch. Workers deliver in bursts, so the wait may fall on
+-- a few steps, and counts by its mean. One step's wait alone may be the start of an epoch.
 CREATE OR REPLACE VIEW _data_loading AS
+WITH paced AS (
+    SELECT
+        *, max(if(is_chosen, loading_ns, 0)) OVER own AS typical_ns,
+        max(if(is_chosen, period_ns, 0)) OVER own AS typical_period_ns,
+        least(loading_ns, greatest(typical_ns, nth_value(loading_ns, 2) OVER own)) AS usual_ns
+    FROM _paced_stalls
+    WINDOW own AS (
+        PARTITION BY run, rank ORDER BY loading_ns DESC ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+    )
+),
+waits AS (
+    SELECT
+        run, rank, count(*) AS step_count, count(*) FILTER (20 * loading_ns > period_ns) AS stalled_steps,
+        max(typical_ns) AS typical_ns, avg(usual_ns) AS mean_ns, max(usual_ns) AS longest_ns,
+        avg(_beyond_typical(usual_ns - typical_ns, period_ns - typical_period_ns)) AS beyond_ns,
+        mean_ns > 1.5 * max(typical_ns) AS is_bursty
+    FROM paced
+    GROUP BY run, rank
+),
+loaders AS (
+    SELECT
+        run, rank, bool_or(contains(name, 'SingleProcess')) AS is_in_process,
+        bool_or(contains(name, 'MultiProcessing')) AS has_workers,
+        if(bool_or(contains(name, 'DataLoader')), 'DataLoader', 'DataPipe') AS loader
+    FROM symbols WHERE _is_loader(name)
+    GROUP BY run, rank
+),
+fetches AS (
+    SELECT
+        run, rank, arg_max(_place(NULL, source_line), dur_ns) FILTER (_is_loader(name)) AS place,
+        bool_or(kind = 'runtime') AS has_device
+    FROM _focus_calls
+    GROUP BY run, rank
+),
+stalls AS (
+    SELECT run, rank, list({from_ns: from_ns, to_ns: to_ns, factor: 0.0}) AS host
+    FROM _focus_stalls WHERE cause = 'data_loading'
+    GROUP BY run, rank
+)
 SELECT
-    run, rank, 'data_loading' AS finding, stalled_ns AS total_ns,
-    format('{} took {} in {:,} call(s), with no device work running for {:.0f}% of it.',
-        name, _duration(loader.total_ns), calls, 100 * stalled_ns / loader.total_ns) AS evidence,
-    if(contains(name, 'SingleProcess'),
-        'Load in the background: DataLoader(num_workers=4 or more, pin_memory=True, '
-        || 'persistent_workers=True).',
-        'Raise num_workers and prefetch_factor, or make a sample cheaper: decode and cache it '
-        || 'ahead of time, or augment on the GPU.') AS advice,
-    'instant loading' AS what_if, '^enumerate\(Data' AS pattern, 0.0 AS factor
-FROM _loader_stalls AS loader
-WHERE stalled_ns > 0;
+    run, rank, 'data_loading' AS finding, if(is_bursty, mean_ns, typical_ns) AS cost_ns,
+    if(is_bursty, waits.beyond_ns, NULL) AS beyond_ns,
+    -- With no device, workers would share the job's cores.
+    if(has_device, 2, 5) AS least_pct,
+    format('The {} waits {} for the {}{}{}.',
+        if(has_device, 'device', 'job'),
+        if(is_bursty,
+            format('up to {}, in {} of {} steps,', _duration(longest_ns), stalled_steps, step_count),
+            _duration(typical_ns)),
+        loader, coalesce(place, ''),
+        CASE WHEN is_in_process THEN ', which has no workers' WHEN has_workers THEN ', whose workers fall behind' ELSE '' END
+    ) AS evidence,
+    CASE
+        WHEN is_in_process THEN 'Load in the background: DataLoader(num_workers=4 or more, '
+            || if(has_device, 'pin_memory=True, ', '') || 'persistent_workers=True).'
+        WHEN has_workers THEN 'Raise num_workers, or make a sample cheaper: decode it ahead of time.'
+        ELSE 'Read it through a DataLoader with num_workers, or make a sample cheaper.'
+    END AS advice,
+    'loading is hidden' AS what_if, host, '^enumerate\(Data' AS pattern, 0.0 AS factor,
+    if(has_device, 'gpu_gaps', 'op_breakdown') AS shown_by
+FROM waits
+JOIN loaders USING (run, rank)
+LEFT JOIN fetches USING (run, rank)
+LEFT JOIN stalls USING (run, rank);

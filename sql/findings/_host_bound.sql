@@ -1,44 +1,77 @@
--- The device is idle until the host launches more, for no cause with a name of its own.
+-- The device is idle until the host launches more, for no cause with a name of its own. Graphs are
+-- taken to leave a quarter of the host's time, and other means a half.
+--
+-- @needs: device
 CREATE OR REPLACE VIEW _host_bound AS
 WITH starved AS (
     SELECT
-        run, rank, any_value(samples) AS samples,
-        sum(gaps) FILTER (cause = 'launch_delay')::BIGINT AS waits,
+        run, rank,
         coalesce(sum(dur_ns) FILTER (cause IN ('host_work', 'host_sync', 'launch_delay')), 0) AS idle_ns
-    FROM _step_idle
+    FROM _focus_idle
     GROUP BY run, rank, device
     -- Devices that take turns are each idle while the host waits for the other.
     QUALIFY row_number() OVER (PARTITION BY run, rank ORDER BY idle_ns, device) = 1
 ),
-busiest AS (
-    SELECT run, rank, arg_max(name, self_ns) AS op, max(self_ns) AS op_ns
-    FROM (SELECT run, rank, name, sum(self_ns) AS self_ns FROM events WHERE self_ns > 0 GROUP BY ALL)
-    WHERE NOT (_is_sync(name) OR _is_loader(name) OR name ^@ 'ProfilerStep#')
+launches AS (
+    SELECT
+        run, rank, count(DISTINCT launch_id) AS launch_count, avg(is_replayed::INTEGER) > 0.5 AS replays,
+        mode(place ORDER BY place) AS place
+    FROM _focus_work
     GROUP BY run, rank
 ),
--- Scaling a host event scales all inside it, so these names stand for all of the host's work.
-top_level AS (
-    SELECT run, rank, '^(?:' || string_agg(DISTINCT choice, '|' ORDER BY choice) || ')$' AS pattern
-    FROM (
-        SELECT run, rank, CASE
+names AS (
+    SELECT run, rank, name, marks_step IS NOT NULL OR _is_engine_mark(name) AS is_mark, min(depth) AS depth,
+        sum(self_ns) AS self_ns
+    FROM (FROM events WHERE tree_index IS NOT NULL) AS call
+    JOIN _focus AS focus USING (run, rank)
+    WHERE _in_focus(focus, call.step, ts_ns)
+    GROUP BY ALL
+),
+ops AS (
+    SELECT
+        run, rank,
+        list(format('{} ({})', _brief(name)[:50], _duration(self_ns)) ORDER BY self_ns DESC, name)
+            FILTER (NOT (is_mark OR _is_loader(name)) AND coalesce(blocking_call(name) = 'launch', true))[:2] AS busiest,
+        -- Scaling a host event scales all inside it, so these names stand for all of the host's work.
+        '^(?:' || string_agg(DISTINCT CASE
             WHEN name ^@ 'ProfilerStep#' THEN 'ProfilerStep#.*'
             WHEN name ^@ 'autograd::engine::' THEN 'autograd::engine::.*'
             ELSE regexp_escape(name)
-        END AS choice
-        FROM (SELECT DISTINCT run, rank, name FROM events WHERE depth = 0 AND NOT name ^@ 'gloo:')
-    )
+        END, '|') FILTER (depth = 0 AND NOT name ^@ 'gloo:') || ')$' AS pattern
+    FROM (FROM names ORDER BY name)
+    GROUP BY run, rank
+),
+spans AS (
+    SELECT run, rank, list({from_ns: from_ns, to_ns: to_ns}) AS spans FROM _focus_stalls WHERE cause IS NULL
     GROUP BY run, rank
 )
 SELECT
-    run, rank, 'host_bound' AS finding, (idle_ns / samples)::BIGINT AS cost_ns,
-    format('The device ran dry before {:,} launch(es){}. The host spends most in {} ({} in all).',
-        ceil(coalesce(waits, 1) / samples)::BIGINT, if(samples > 1, ' per step', ''), _brief(op),
-        _duration(op_ns)) AS evidence,
-    'Give the device more for each call: a larger batch, torch.compile or jax.jit, or CUDA graphs '
-    || '(mode="reduce-overhead"). Profiling with stacks or shapes slows the host, so check '
-    || 'without them too.' AS advice,
-    'a host twice as fast' AS what_if,
-    pattern, 0.5 AS factor
+    run, rank, 'host_bound' AS finding, idle_ns AS cost_ns, 5 AS least_pct,
+    format('The device idles {} while the host makes {}{}.{}',
+        _duration(idle_ns), _counted(launch_count, 'launch', 'launches'),
+        if(launch_count >= 10, ', one every ' || _duration(step_ns / launch_count), ''),
+        coalesce(' The host spends most in ' || array_to_string(busiest, ' and ') || '.', '')) AS evidence,
+    if(has_stacks, 'Python stacks were recorded, which slows the host: check first without them. Then: ', '')
+    || CASE
+        WHEN framework = 'jax' THEN 'Put more work in each jitted call, and do not wait for its results every step.'
+        WHEN framework = 'tensorflow' THEN 'Put the whole step in one tf.function, with jit_compile=True.'
+        WHEN is_xla OR framework IS NULL THEN 'Give the device more work for each launch, as with a larger batch.'
+        WHEN engine IS NOT NULL AND replays THEN 'Overlap scheduling with the forward pass, or serve larger batches.'
+        WHEN engine IS NOT NULL THEN format(
+            'This batch ran outside graphs. Let {} capture graphs for its size, or serve larger batches.', engine)
+        WHEN replays THEN 'Take the work between the replays off the host, or use a larger batch.'
+        WHEN is_compiled THEN 'It is compiled already. Replay it as CUDA graphs (mode="reduce-overhead"), and '
+            || 'mend graph breaks (TORCH_LOGS=graph_breaks).'
+        ELSE 'Use torch.compile(mode="reduce-overhead"), which replays CUDA graphs, or a larger batch.'
+    END AS advice,
+    if(replays OR framework IS DISTINCT FROM 'torch', 0.5, 0.25) AS factor,
+    if(factor = 0.5, 'the host takes half the time', 'the host takes a quarter of the time') AS what_if,
+    [{from_ns: span.from_ns, to_ns: span.to_ns, factor: factor} FOR span IN spans] AS host,
+    pattern, 'op_breakdown' AS shown_by, ['small_kernels'] AS explains
 FROM starved
-JOIN busiest USING (run, rank)
-JOIN top_level USING (run, rank);
+JOIN _focus USING (run, rank)
+JOIN _job_traits USING (run, rank)
+JOIN launches USING (run, rank)
+JOIN ops USING (run, rank)
+LEFT JOIN spans USING (run, rank)
+WHERE NOT is_cold;

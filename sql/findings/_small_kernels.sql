@@ -1,26 +1,43 @@
 -- Many kernels so short that starting them costs about as much as running them.
+--
+-- @needs: device
 CREATE OR REPLACE VIEW _small_kernels AS
-WITH whole_names AS (
+WITH small AS (
     SELECT
-        run, rank, name, count(*) AS calls, count(DISTINCT step) AS step_count,
-        sum(dur_ns + if(_is_pause(gap_ns), gap_ns, 0)) AS taken_ns
-    FROM _rank_gaps
-    WHERE class = 'compute' AND dur_ns < 10_000
-    GROUP BY ALL
+        *, dur_ns + if(_is_pause(gap_ns), gap_ns, 0) AS taken_ns,
+        if(lead(dur_ns) OVER in_stream < 10_000, [coalesce(op, label), lead(coalesce(op, label)) OVER in_stream], NULL) AS pair
+    FROM _focus_work
+    WINDOW in_stream AS (PARTITION BY run, rank, device, stream ORDER BY ts_ns, event_id)
+    QUALIFY class = 'compute' AND dur_ns < 10_000
 ),
-names AS (
+totals AS (
     SELECT
-        run, rank, _brief(name) AS label, sum(calls)::BIGINT AS calls,
-        max(step_count) AS step_count, sum(taken_ns) AS taken_ns
-    FROM whole_names
-    GROUP BY ALL
+        run, rank, count(*) AS calls, sum(taken_ns) / count(DISTINCT device) AS taken_ns,
+        mode(pair ORDER BY pair) AS pair, mode(place ORDER BY place) AS place,
+        avg(is_replayed::INTEGER) > 0.5 AS replays, avg(is_optimizers::INTEGER) > 0.5 AS is_optimizers,
+        list({event_id: event_id, factor: 0.5}) AS work,
+        list({from_ns: issued_ns, to_ns: launched_ns, factor: 0.5}) FILTER (launched_ns IS NOT NULL) AS host
+    FROM small
+    GROUP BY run, rank
+    HAVING calls >= 20
 )
 SELECT
-    run, rank, 'small_kernels' AS finding, sum(taken_ns) AS total_ns,
-    format('{:,} kernels ran for under 10 us, {:,} of them {}. The cost counts the pauses before them.',
-        sum(calls)::BIGINT, max(calls), arg_max(label, calls)) AS evidence,
-    'Fuse them: torch.compile, or fused=True in the optimizer. '
-    || '`tracewh show kernel_sequences` lists the candidates.' AS advice
-FROM names
-GROUP BY run, rank
-HAVING sum(calls) >= 20 * greatest(max(step_count), 1);
+    run, rank, 'small_kernels' AS finding, taken_ns AS cost_ns,
+    -- Every model has some, and more so one that graphs or a compiler have been over.
+    if(replays OR is_xla OR is_compiled, 15, 5) AS least_pct,
+    format('{:,} kernels of under 10 us take {} with their pauses{}.{}',
+        calls, _duration(taken_ns), coalesce(', most often' || place, ''),
+        coalesce(if(pair[1] = pair[2], ' The commonest is ' || pair[1][:50],
+            ' The commonest pair is ' || pair[1][:50] || ', ' || pair[2][:50]) || '.', '')) AS evidence,
+    CASE
+        WHEN is_optimizers THEN 'Most are the optimizer''s: give it fused=True.'
+        WHEN is_xla THEN 'Give each op more data: a larger batch, or one batched op for a loop of small ones.'
+        WHEN engine IS NOT NULL THEN 'Serve larger batches, or use kernels that fuse them.'
+        WHEN framework = 'torch' AND NOT is_compiled THEN 'Fuse them with torch.compile, or use a larger batch.'
+        ELSE 'Use a larger batch, or kernels that fuse them.'
+    END AS advice,
+    'they are fused in pairs' AS what_if, work, host, 'kernel_sequences' AS shown_by
+FROM totals
+JOIN _focus USING (run, rank)
+JOIN _job_traits USING (run, rank)
+WHERE NOT is_cold;

@@ -1,43 +1,25 @@
--- What to fix, largest first. One row per rank and finding that costs at least 2% of a step. Costs
--- can overlap, and a cost is not a gain: only time on the critical path shortens the step.
+-- What costs time, largest first. One row per rank and finding that costs at least 2% of a step; some
+-- need more. Costs can overlap, and a cost is not a gain: `tracewh analyze` ranks them by gain.
 --
--- finding   VARCHAR  `data_loading`, `host_bound`, `host_sync`, `small_kernels`,
---                    `exposed_communication`, `straggler`, `recompute`, `pageable_copy` or
---                    `slow_matmul`.
--- cost_ns   BIGINT   Time that it takes in a typical step; in the whole trace, if that has no steps.
--- evidence  VARCHAR  What shows it, in the trace's own names and totals.
+-- finding   VARCHAR  `data_loading`, `host_bound`, `host_sync`, `pageable_copy`, `small_kernels`,
+--                    `unfused_elementwise`, `layout_conversion`, `slow_matmul`, `recompute`,
+--                    `exposed_communication`, `slow_network`, `many_small_collectives`,
+--                    `straggler`, `garbage_collection` or `pipeline_imbalance`.
+-- cost_ns   BIGINT   Time that it takes in the rank's typical step, or in a trace with no steps. A
+--                    stall that falls on few steps counts by its mean.
+-- evidence  VARCHAR  What shows it, in the trace's own names and that step's figures.
 -- advice    VARCHAR  What to do.
 -- pct       DOUBLE   The cost as a part of the step, from 0 to 100.
--- what_if   VARCHAR  A change whose gain a replay can predict, in words; NULL if there is none.
+-- what_if   VARCHAR  What the advice achieves, in words; NULL if `pattern` cannot stand for that.
 -- pattern   VARCHAR  That change's regular expression, for `critical-path --scale`.
 -- factor    DOUBLE   That change's factor.
 --
 -- @scope: run
 -- @order: cost_ns DESC, run, rank, finding
+-- @flatten: all rules read the same step
 CREATE OR REPLACE VIEW findings AS
-WITH rules AS (FROM _rank_findings UNION ALL BY NAME SELECT *, cost_ns AS delay_ns FROM _straggler),
-priced AS (
-    SELECT
-        * EXCLUDE (cost_ns),
-        -- Waiting for a straggler shows as communication on the other ranks. Count it once.
-        coalesce(cost_ns, total_ns / periods, launched_ns / step_count) - if(
-            finding = 'exposed_communication',
-            coalesce(max(delay_ns) OVER others - coalesce(max(delay_ns) OVER own, 0), 0), 0
-        ) AS step_cost_ns
-    FROM rules
-    JOIN _pace USING (run, rank)
-    WINDOW
-        others AS (
-            PARTITION BY run ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW
-        ),
-        own AS (
-            PARTITION BY run, rank
-            ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW
-        )
-)
 SELECT
-    run, rank, finding, step_cost_ns::BIGINT AS cost_ns, evidence, advice,
-    100 * step_cost_ns / step_ns AS pct,
-    if(pattern IS NULL, NULL, what_if) AS what_if, pattern, factor::DOUBLE AS factor
-FROM priced
-WHERE step_cost_ns >= 0.02 * step_ns AND step_ns > 0;
+    run, rank, finding, cost_ns, evidence, advice, 100 * cost_ns / step_ns AS pct,
+    if(pattern IS NULL, NULL, what_if) AS what_if, pattern, if(pattern IS NULL, NULL, factor) AS factor
+FROM _all_findings
+WHERE is_notable;

@@ -23,12 +23,12 @@ claims AS (
     SELECT run, rank, event_id, name, ts_ns, end_ns, 'warm_up', 2 FROM _warm_ups
     UNION ALL
     SELECT run, rank, event_id, name, ts_ns, ts_ns + dur_ns, 'garbage_collection', 3 FROM frames
-    WHERE name = 'Python GC'
+    WHERE _is_collection(name)
     UNION ALL
     SELECT
         run, rank, event_id, name, ts_ns, ts_ns + dur_ns,
         if(_is_loader(name), 'data_loading', 'garbage_collection'), if(_is_loader(name), 4, 3)
-    FROM events WHERE name = 'Python GC' OR _is_loader(name) AND tree_index IS NOT NULL
+    FROM events WHERE _is_collection(name) OR _is_loader(name) AND tree_index IS NOT NULL
     UNION ALL
     -- Python's own work between ops is not recorded either, but is seldom this long.
     SELECT run, rank, NULL, NULL, since_ns, ts_ns, 'unknown', 5 FROM holes

@@ -12,6 +12,7 @@
 -- dur_ns    BIGINT   How much time it touches; NULL if it is no matter of time.
 --
 -- @scope: run
+-- @flatten: several problems read the same steps and gaps
 -- @order: list_position(['error', 'warning', 'info'], severity), problem
 CREATE OR REPLACE VIEW trace_health AS
 FROM _rank_health

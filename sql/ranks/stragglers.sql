@@ -16,6 +16,7 @@
 -- message       VARCHAR  The verdict in words.
 --
 -- @scope: run
+-- @flatten: it reads the same steps and collectives several times
 -- @keep: other views build on it, and it is costly to plan
 CREATE OR REPLACE VIEW stragglers AS
 WITH matched AS NOT MATERIALIZED (

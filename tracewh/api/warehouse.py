@@ -18,6 +18,7 @@ from tracewh.storage.layout import Place, StrPath
 
 if TYPE_CHECKING:
     from tracewh.api.critical_path import CriticalPath
+    from tracewh.api.diagnosis import Diagnosis
 
 
 class Warehouse:
@@ -48,6 +49,13 @@ class Warehouse:
     def view(self, name: str, run: str | None = None, rank: int | None = None) -> pa.Table:
         """Return a view or table in its natural order, for all runs and ranks or for the given."""
         return read_view(self._session, name, run, rank)
+
+    def analyze(self, run: str | None = None) -> "Diagnosis":
+        """Say what bounds a run's step, which fixes would gain most, and what is in doubt."""
+        from tracewh.analysis.diagnosis import result
+        from tracewh.api.diagnosis import Diagnosis
+
+        return Diagnosis(result.Diagnosis(find_run(self._session, run)))
 
     def critical_path(
         self,

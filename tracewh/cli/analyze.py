@@ -1,5 +1,6 @@
 """`tracewh analyze`."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,10 +17,19 @@ MAX_REMARKS = 5
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option("--run", metavar="NAME", help="The run to summarise, where there are several.")
+@click.option(
+    "-f",
+    "--format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="`json` gives each run's whole diagnosis, with exact values.",
+)
 @ingest_options
 @warehouse_option
-def analyze(paths: Sequence[str], run: str | None, warehouse: str, **options: Any) -> None:
-    """Load what is new, and say where the time goes.
+def analyze(
+    paths: Sequence[str], run: str | None, format: str, warehouse: str, **options: Any
+) -> None:
+    """Load what is new, and say what to fix and what that would gain.
 
     Summarises the run that the PATHs belong to; with no PATH, the run in the warehouse. Several
     runs are compared, a line each.
@@ -36,14 +46,15 @@ def analyze(paths: Sequence[str], run: str | None, warehouse: str, **options: An
             f"these traces are in {', '.join(sorted(map(repr, names)))}, not in a run {run!r}. "
             "Here --run only chooses; `tracewh ingest --run` names a run."
         )
-    print_lines(_summary(warehouse, names if run is None else {run}))
+    print_lines(_summary(warehouse, names if run is None else {run}, format))
     exit_if_refused(outcomes)
 
 
-def _summary(warehouse: str, names: set[str | None]) -> list[str]:
+def _summary(warehouse: str, names: set[str | None], format: str) -> list[str]:
     """Summarise the runs of these names, or all if there are none."""
+    from tracewh.analysis.diagnosis.record import as_dict
     from tracewh.analysis.diagnosis.result import Diagnosis
-    from tracewh.output.terminal.summary import comparison, findings, screen, summarise
+    from tracewh.output.terminal.summary import comparison, screen, summarise
     from tracewh.query.catalog import open_session
     from tracewh.query.run import Run, find_ranks, find_runs
 
@@ -58,6 +69,9 @@ def _summary(warehouse: str, names: set[str | None]) -> list[str]:
         needs_run = len(held) > 1 and words[0] != "views"
         return command_line(*words, warehouse=warehouse, run=run.name if needs_run else None)
 
-    found = [Diagnosis(r, findings.MAX_FINDINGS) for r in held if r.name in names or not names]
+    runs = [run for run in held if run.name in names or not names]
+    if format == "json":
+        return [json.dumps([as_dict(Diagnosis(run)) for run in runs], indent=2)]
+    found = [Diagnosis(run) for run in runs]
     shown = screen.Screen(prose_width(), command)
     return summarise(found[0], shown) if len(found) == 1 else comparison.compare(found, shown)

@@ -4,12 +4,13 @@ import hashlib
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
 from tracewh.errors import TracewhError, log
-from tracewh.query import messages, tables
+from tracewh.query import flattening, messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
 from tracewh.query.session import Session, connect
@@ -76,7 +77,7 @@ class Catalog:
         library, done = self.library, set[Definition]()
         # Built-in views go first and in any order, as they are neither bound nor in doubt.
         views = [d for d in library.definitions.values() if d.is_builtin and d.kind == "view"]
-        database.execute(";".join(view.create(temporary=False) for view in views))
+        database.execute(";".join(map(self._create, views)))
         done.update(views)
         for wanted in library.definitions.values():
             try:
@@ -90,6 +91,13 @@ class Catalog:
                     log.warning("%s is left out of %s: %s", wanted.path, layout.CATALOG, cause)
                 elif library.definitions == Library().definitions:
                     raise
+
+    def _create(self, view: Definition) -> str:
+        # It needs a refused file's error no sooner than any other view does.
+        with suppress(TracewhError):
+            if flat := flattening.create(view, self.library, self.root, temporary=False):
+                return flat
+        return view.create(temporary=False)
 
     def install(self, folder: Path) -> None:
         """Move a built catalog into place. A shell that has the old one open keeps it."""

@@ -77,6 +77,10 @@ class Definition:
     def is_builtin(self) -> bool:
         return self.own is None
 
+    @property
+    def topic(self) -> str:
+        return self.path.parent.name if self.is_builtin else "own"
+
     @cached_property
     def _statement(self) -> Statement:
         return self.own or next(filter(None, statements(self.text)))
@@ -137,23 +141,30 @@ class Definition:
             queries.append(f"SELECT 1 ORDER BY {self.tags['order']}")
         return uses_of(*queries, parameters=frozenset(word(name[0]) for name in names))
 
+    def _rest(self, one: str | None) -> str:
+        """A built-in one's text after its name."""
+        rest = self.text[self._parsed.rest :].strip().removesuffix(";")
+        # NOT MATERIALIZED lets a filter reach the files through a CTE. Where no file could be
+        # pruned, computing it once is faster.
+        return (
+            rest.replace(" AS NOT MATERIALIZED ", " AS ") if one in ("rank", self.scope) else rest
+        )
+
+    def select(self, one: str | None = None) -> str:
+        """Return a built-in view's query."""
+        if one == "rank" and "peers" in self.needs:
+            # It has no rows then, and binding it would take longer than all the rest.
+            nulls = (f"NULL::{each.type} AS {each.name}" for each in self.describe().columns)
+            return f"SELECT {', '.join(nulls)} WHERE false"
+        return self._rest(one).removeprefix("AS")
+
     def create(self, *, temporary: bool, one: str | None = None) -> str:
         """Return the statement, for tables that hold only `one` run or rank, if that is given."""
         name, create = identifier(self.name), f"CREATE OR REPLACE {'TEMP ' * temporary}"
+        if self.is_builtin and self.kind == "macro":
+            return f"{create}MACRO {name}{self._rest(one)}"
         if self.is_builtin:
-            rest = self.text[self._parsed.rest :].strip().removesuffix(";")
-            if one in ("rank", self.scope):
-                # NOT MATERIALIZED lets a filter reach the files through a CTE. Where no file
-                # could be pruned, computing it once is faster.
-                rest = rest.replace(" AS NOT MATERIALIZED ", " AS ")
-            if self.kind == "macro":
-                return f"{create}MACRO {name}{rest}"
-            body = rest.removeprefix("AS")
-            if one == "rank" and "peers" in self.needs:
-                # It has no rows then, and binding it would take longer than all the rest.
-                nulls = (f"NULL::{each.type} AS {each.name}" for each in self.describe().columns)
-                body = f"SELECT {', '.join(nulls)} WHERE false"
-            return lazy_view(name, body, temporary=temporary)
+            return lazy_view(name, self.select(one), temporary=temporary)
         forms = []
         for names, is_table, body in self.forms:
             listed = f"({', '.join(map(''.join, names))})"
@@ -197,5 +208,4 @@ class Definition:
                     doc.append(line)
         if self.is_builtin and columns and self.has_ranks:
             columns[:0] = PARTITION
-        topic = self.path.parent.name if self.is_builtin else "own"
-        return Entry(self.name, self.kind, topic, " ".join(doc), tuple(columns))
+        return Entry(self.name, self.kind, self.topic, " ".join(doc), tuple(columns))

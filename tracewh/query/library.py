@@ -1,7 +1,7 @@
 """The views and macros under sql/, and those that a warehouse adds or replaces."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from functools import cache, lru_cache
 
@@ -15,14 +15,10 @@ from tracewh.storage.schema import PARTITION, TABLES
 from tracewh.storage.store import store_of
 
 # Built-in views read `_device_events`, yet a warehouse's own `gpu_events` must reach them all.
-_OVER_OWN_EVENTS = Definition(
-    "_device_events",
-    texts.FOLDER / "gpu" / "_device_events.sql",
-    "CREATE OR REPLACE VIEW _device_events AS SELECT own.*, symbol_id, hlo_category, "
-    "collective_op_id, transfers "
-    "FROM gpu_events AS own LEFT JOIN events USING (run, rank, event_id)",
+_OVER_OWN_EVENTS = (
+    "SELECT own.*, symbol_id, hlo_category, collective_op_id, transfers "
+    "FROM gpu_events AS own LEFT JOIN events USING (run, rank, event_id)"
 )
-
 
 # An own file may have had one of these names, for something else, before there was such a rule.
 _YOUNG_RULES = {"kernel_category", "own_kernel_category"}
@@ -38,6 +34,11 @@ def _builtin() -> dict[str, Definition]:
     return {path.stem: Definition(path.stem, path, path.read_text("utf-8")) for path in paths}
 
 
+@cache
+def _stand_in(name: str, select: str) -> Definition:
+    return Definition(name, _builtin()[name].path, f"CREATE OR REPLACE VIEW {name} AS {select}")
+
+
 @lru_cache(maxsize=8)
 def _own(*files: tuple[Root, bytes]) -> OwnSql:
     return admit(files, _builtin())
@@ -48,7 +49,7 @@ class Library:
         own, self.refused, self.warnings = _own(*(store_of(root).own_sql() if root else ()))
         self.definitions = _builtin() | own
         if "gpu_events" in own:
-            self.definitions[_OVER_OWN_EVENTS.name] = _OVER_OWN_EVENTS
+            self.definitions["_device_events"] = _stand_in("_device_events", _OVER_OWN_EVENTS)
         for _, name in self.refused:
             self.definitions.pop(name, None)
         for name in _YOUNG_RULES & own.keys():
@@ -67,6 +68,12 @@ class Library:
         other = copy(self)
         other.definitions = self.definitions | {name: _builtin()[name] for name in names}
         other.refused = {key: why for key, why in self.refused.items() if key[1] not in names}
+        return other
+
+    def with_stand_ins(self, selects: Mapping[str, str]) -> "Library":
+        """Return a library in which these queries take the place of built-in views."""
+        other = copy(self)
+        other.definitions = self.definitions | {n: _stand_in(n, s) for n, s in selects.items()}
         return other
 
     def needed_by(self, uses: Uses) -> tuple[list[str], list[Definition]]:

@@ -36,6 +36,13 @@ NEEDS = {
         "Record the same steps on every rank, and ingest them together.",
         empties=True,
     ),
+    "collectives": _Need(
+        "(SELECT 1 FROM _device_events WHERE class = 'communication' "
+        "UNION ALL SELECT 1 FROM symbols WHERE name ^@ 'gloo:')",
+        "collectives",
+        "Record a job of several ranks.",
+        empties=True,
+    ),
     "stacks": _Need(
         "(SELECT 1 FROM frames UNION ALL "
         "SELECT 1 FROM events WHERE op_info IS NOT NULL AND (op_info ->> 'module') IS NOT NULL)",

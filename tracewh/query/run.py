@@ -32,7 +32,7 @@ class TypicalStep(NamedTuple):
     tokens: int | None
     # It is the median of so many steps.
     samples: int
-    is_on_all_ranks: bool
+    mean_ns: int
 
 
 class Run:
@@ -47,10 +47,20 @@ class Run:
         return Run(self.session, self.name, [rank])
 
     def query(
-        self, sql: str, params: Params = None, inputs: Mapping[str, pa.Table] | None = None
+        self,
+        sql: str,
+        params: Params = None,
+        inputs: Mapping[str, pa.Table] | None = None,
+        library: Library | None = None,
     ) -> pa.Table:
         return self.session.query(
-            sql, params, run=self.name, rank=self.only_rank, inputs=inputs, is_select=True
+            sql,
+            params,
+            run=self.name,
+            rank=self.only_rank,
+            inputs=inputs,
+            library=library,
+            is_select=True,
         )
 
     def rows(self, sql: str, params: Params = None) -> list[Row]:

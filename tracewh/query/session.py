@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from tracewh.errors import StoreError, TracewhError
-from tracewh.query import messages, tables
+from tracewh.query import flattening, messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
 from tracewh.query.parsing import Unparsable, Uses, guess_uses, open_databases, uses_of
@@ -159,7 +159,7 @@ class Session:
                 f"{self.root}/{key.commit if table == 'ranks' else key.data_file(table, ingest_id)}"
                 for key, ingest_id in snapshot.items()
             ]
-            select = tables.over_files(table, tables.listed(paths) if paths else None)
+            select = tables.over_files(table, self.root, tables.listed(paths) if paths else None)
             if table == "events" and self._events_where:
                 select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))
@@ -167,7 +167,10 @@ class Session:
         one = "rank" if len(snapshot) == 1 else "run" if len(runs) == 1 else None
         for each in definitions:
             try:
-                cursor.execute(each.create(temporary=True, one=one))
+                flat = "rank" not in keeps and flattening.create(
+                    each, library, self.root, temporary=True
+                )
+                cursor.execute(flat or each.create(temporary=True, one=one))
                 is_kept = each.is_builtin and "keep" in each.tags and each.scope in keeps
                 # Comparing ranks costs nothing where there is one.
                 if is_kept and not (one == "rank" and each.scope == "run"):

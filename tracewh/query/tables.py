@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from tracewh.storage import layout
 from tracewh.storage.schema import PARTITION, TABLES, Column
 
-# Hive partitioning would read every key=value in the whole path, such as a folder step=500 above
-# the warehouse. Expressions on the file name prune files just as well.
+# What stands in for hive partitioning where that cannot be used. It prunes files too.
 _RUN_AND_RANK = (
     "url_decode(regexp_extract(filename, '/run=([^/]*)/[^/]*/[^/]*$', 1)) AS run, "
     "try_cast(regexp_extract(filename, '/rank=([^/]*)/[^/]*$', 1) AS INTEGER) AS rank"
@@ -35,26 +34,35 @@ def no_glob(path: str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", path)
 
 
-def _scan(table: str, files: str, options: str = "") -> str:
+def is_hive(root: layout.Root) -> bool:
+    """Hive partitioning reads every key=value in a path, such as a folder step=500 above it."""
+    return "=" not in str(root)
+
+
+def _scan(table: str, root: layout.Root, files: str, options: str = "") -> str:
+    """Return what follows SELECT: the table's columns, `run`, `rank` and `filename`."""
     # With a declared schema, a file from before a column was added reads it as NULL.
     schema = ", ".join(
         f"'{name}': {{name: '{name}', type: '{type_}', default_value: NULL}}"
         for name, type_, _ in TABLES[table].columns
     )
     # The file name is there without asking, but only if asked for does it prune files.
-    options += ", filename = true, hive_partitioning = false"
-    return f"read_parquet({files}, schema = MAP {{{schema}}}{options})"
+    scan = f"read_parquet({files}, schema = MAP {{{schema}}}{options}, filename = true"
+    if not is_hive(root):
+        return f"{_RUN_AND_RANK}, * FROM {scan}, hive_partitioning = false)"
+    return f"* FROM {scan}, hive_partitioning = true, hive_types = {{run: VARCHAR, rank: INTEGER}})"
 
 
 def _no_rows(columns: Iterable[Column]) -> str:
     return f"SELECT {', '.join(f'NULL::{c.type} AS {c.name}' for c in columns)} WHERE false"
 
 
-def over_files(table: str, files: str | None) -> str:
+def over_files(table: str, root: layout.Root, files: str | None) -> str:
     """Select the table from an expression that lists its committed files, or from none."""
     if files is None:
         return _no_rows((*PARTITION, *TABLES[table].columns))
-    return f"SELECT {_RUN_AND_RANK}, * EXCLUDE (filename) FROM {_scan(table, files)}"
+    scan = f"SELECT {_scan(table, root, files)}"
+    return f"SELECT run, rank, * EXCLUDE (run, rank, filename) FROM ({scan})"
 
 
 def listed(paths: Iterable[str]) -> str:
@@ -77,9 +85,8 @@ def over_folder(table: str, root: layout.Root) -> str:
     files = literal(f"{no_glob(str(root))}/{table}/run=*/rank=*/{name}")
     # A glob that matches nothing has none of its columns. The alias then stands in for the file
     # name, as it yields to a real column, and the union lends the others.
-    scan = (
-        f"SELECT '' AS filename, {_RUN_AND_RANK}, parse_filename(filename, true) AS file_id, * "
-        f"FROM {_scan(table, files, ', allow_empty = true')}"
+    scan = "SELECT '' AS filename, parse_filename(filename, true) AS file_id, " + _scan(
+        table, root, files, ", allow_empty = true"
     )
     select = (
         f"SELECT {', '.join(f'stored.{column.name}' for column in columns)} "

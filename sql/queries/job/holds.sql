@@ -1,6 +1,7 @@
 -- What kinds of events a rank has.
 SELECT
     coalesce(bool_or(_is_device_work(kind)), false) AS device_work,
+    coalesce(bool_or(kind = 'runtime' OR name ^@ 'nccl:' OR name ^@ 'aten::cudnn'), false) AS uses_device,
     coalesce(bool_or(kind = 'op' AND name ^@ 'aten::'), false) AS ops,
     coalesce(bool_or(name ^@ 'Optimizer.step#'), false) OR EXISTS (FROM _backward_roots) AS backward,
     count(input_dims) > 0 AS shapes

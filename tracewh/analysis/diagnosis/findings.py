@@ -1,40 +1,68 @@
-"""A run's top findings, each with the gain that a replay predicts where one applies."""
+"""What the rules under sql/findings/ say of a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tracewh.analysis.graph.path import SolvedPath
-from tracewh.errors import TracewhError
-from tracewh.query.run import Row
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tracewh.query.library import Library
+from tracewh.query.requirements import NEEDS
+from tracewh.query.run import Row, Run
+
+_NO_ROWS = "FROM _finding"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Finding:
     name: str
     # The rank on which it costs most, and how many have it.
     rank: int
     ranks: int
     cost_ns: int
-    pct: float
     evidence: str
     advice: str
-    what_if: str | None = None
-    gain_ns: int | None = None
+    what_if: str
+    # The view that has the evidence.
+    shown_by: str
+    explains: list[str]
+    # Unless it is None, the finding counts by its mean.
+    beyond_ns: float | None
+    # Its what-if on each rank.
+    rows: pa.Table = field(repr=False)
 
 
-def with_gains(rows: list[Row], path: SolvedPath | None) -> list[Finding]:
-    findings = []
-    for row in rows:
-        fields = ("finding", "rank", "ranks", "cost_ns", "pct", "evidence", "advice")
-        findings.append(finding := Finding(*(row[field] for field in fields)))
-        if path and row["pattern"] and (gain_ns := _gain(path, row)) is not None:
-            finding.what_if, finding.gain_ns = row["what_if"], gain_ns
-    return findings
+def library_for(run: Run) -> Library:
+    """Return one that looks at the same step on all ranks, and plans no rule that cannot fire."""
+    library = Library(run.session.root)
+    rules = [each for each in library.definitions.values() if each.topic == "findings"]
+    needs = sorted({need for rule in rules for need in rule.needs})
+    tests = (f"EXISTS (FROM {NEEDS[need].evidence}) AS {need}" for need in needs)
+    [has] = run.rows(f"SELECT {', '.join(tests)}")
+    stand_ins = {rule.name: _NO_ROWS for rule in rules if not all(map(has.get, rule.needs))}
+    if run.has_many_ranks:
+        stand_ins["_chosen_steps"] = "FROM _run_chosen_steps"
+    return library.with_stand_ins(stand_ins)
 
 
-def _gain(path: SolvedPath, row: Row) -> int | None:
-    ranks = [row["rank"]] if row["finding"] == "straggler" else None
-    try:
-        return path.window_ns - path.what_if({row["pattern"]: row["factor"]}, ranks).window_ns
-    except TracewhError:
-        # The typical step has no such event.
-        return None
+def find(run: Run, library: Library) -> list[Finding]:
+    """Return them by cost, largest first."""
+    table = run.query("FROM _all_findings ORDER BY cost_ns DESC, finding, rank", library=library)
+    notable = table.filter(table["is_notable"]).drop_columns(["work", "host", "unblocked"])
+    by_name: dict[str, list[Row]] = {}
+    for row in notable.to_pylist():
+        by_name.setdefault(row["finding"], []).append(row)
+    return [
+        _finding(rows, table.filter(pc.field("finding") == name)) for name, rows in by_name.items()
+    ]
+
+
+def _finding(notable: list[Row], rows: pa.Table) -> Finding:
+    worst = notable[0]
+    same = ("rank", "cost_ns", "evidence", "advice", "what_if", "shown_by", "beyond_ns")
+    return Finding(
+        name=worst["finding"],
+        ranks=len(notable),
+        explains=worst["explains"] or [],
+        rows=rows,
+        **{column: worst[column] for column in same},
+    )

@@ -16,15 +16,20 @@ class Job:
         rank, params = self._rank, {"step": self.step.step if self.step else None}
         # A warehouse's own views may have had these names first.
         library = Library(rank.session.root).with_builtin("phase_breakdown", "efficiency")
-        text = query_text(f"job/{name}")
-        table = rank.session.query(
-            text, params, run=rank.name, rank=rank.only_rank, library=library, is_select=True
-        )
-        return list(table.to_pylist())
+        return list(rank.query(query_text(f"job/{name}"), params, library=library).to_pylist())
 
     @cached_property
     def _holds(self) -> Row:
         return self._rank.rows(query_text("job/holds"))[0]
+
+    @property
+    def lacks_device_work(self) -> bool:
+        """Whether it used a device whose work was not recorded."""
+        return bool(self._holds["uses_device"] and not self._holds["device_work"])
+
+    @property
+    def has_stacks(self) -> bool:
+        return bool(self._rank.rows("SELECT has_stacks FROM _job_traits")[0]["has_stacks"])
 
     @cached_property
     def devices(self) -> list[str]:

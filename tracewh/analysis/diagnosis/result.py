@@ -2,34 +2,43 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 
-from tracewh.analysis.diagnosis.findings import Finding, with_gains
+import pyarrow as pa
+
+from tracewh.analysis.diagnosis import findings, ranks
+from tracewh.analysis.diagnosis.findings import Finding
+from tracewh.analysis.diagnosis.fixes import Fix, Ranking, Stage
 from tracewh.analysis.diagnosis.job import Job
+from tracewh.analysis.diagnosis.replay import Replay
 from tracewh.analysis.graph.path import SolvedPath
-from tracewh.analysis.graph.search import solve
+from tracewh.analysis.graph.search import gather, solve
 from tracewh.errors import TracewhError
+from tracewh.query.library import Library
 from tracewh.query.run import Row, Run
 from tracewh.query.texts import query_text
 
-# Past these, a replay across all ranks would hold up the answer.
-MAX_REPLAYED_RANKS = 16
-MAX_REPLAYED_ENTRIES = 400_000
-# The graph of a longer window would hold up the answer.
-MAX_PATH_ENTRIES = 250_000
 # With no steps, the path of the rank in detail is that of its whole trace.
 MAX_DETAIL_ENTRIES = 3_000_000
 # A larger run's queries use all cores already, and two at once would only take more memory.
 MAX_ENTRIES_AHEAD = 1_000_000
+_HEALTHY_SHARE = 0.7
 _UNSURE_BUSY_TIME = ("dropped_device_events", "overlong_kernels", "earlier_work")
+_LIMITS = {
+    "cpu_bound": "host",
+    "gpu_kernel_launch_overhead": "host",
+    "gpu_compute_bound": "compute",
+    "gpu_kernel_kernel_overhead": "compute",
+    "gpu_communication_bound": "communication",
+    "copies": "memory",
+}
 
 
 class Diagnosis:
-    def __init__(self, run: Run, most_findings: int | None = None) -> None:
-        self.run, self._most_findings = run, most_findings
-        self._paths: dict[tuple[int | None, int | None], SolvedPath | None] = {}
-        self._ahead: Future[list[Row]] | None = None
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._ahead: Future[list[Finding]] | None = None
 
     def _ask(self, name: str, **params: object) -> list[Row]:
         return self.run.rows(query_text(f"diagnosis/{name}"), params or None)
@@ -38,10 +47,10 @@ class Diagnosis:
     def working_ahead(self) -> Iterator[None]:
         """Find the findings on a second thread, as a small run's time goes to planning."""
         with ThreadPoolExecutor(1) as helper:
-            if self.run.facts["entries"] <= MAX_ENTRIES_AHEAD:
-                # Both threads need these, so they come first.
-                self.run.query("SELECT 1 FROM _idle_causes, _typical_step LIMIT 1")
-                self._ahead = helper.submit(self._ask, "findings")
+            if self.run.facts["entries"] <= MAX_ENTRIES_AHEAD and self._windows:
+                self._ahead = helper.submit(findings.find, self.run, self._library)
+                # Whatever is asked first will wait for them, so the others' turn is now.
+                _ = self.problems, self.job.workload, self.job.categories, self.job.efficiency
             yield
 
     @cached_property
@@ -49,60 +58,137 @@ class Diagnosis:
         return Job(self.run)
 
     @cached_property
+    def _library(self) -> Library:
+        return findings.library_for(self.run)
+
+    @cached_property
     def findings(self) -> list[Finding]:
-        rows = (self._ahead.result() if self._ahead else self._ask("findings"))[
-            : self._most_findings
-        ]
-        return with_gains(rows, self._path_of_all() if any(r["pattern"] for r in rows) else None)
-
-    def _path(self, rank: int | None, step: int | None) -> SolvedPath | None:
-        if (key := (rank, step)) not in self._paths:
-            self._paths[key] = None
-            with suppress(TracewhError):
-                run = self.run if rank is None else self.run.of_rank(rank)
-                self._paths[key] = SolvedPath(solve(run, steps=step))
-        return self._paths[key]
-
-    def _path_of_all(self) -> SolvedPath | None:
-        """Return that of the typical step. One rank's gain alone would ignore that others wait."""
-        run, step = self.run, self.run.typical_step
-        if step and not step.is_on_all_ranks:
-            return None
-        entries = run.facts["entries"] / (run.facts["steps"] or 1)
-        is_quick = len(run.ranks) <= MAX_REPLAYED_RANKS and entries <= MAX_REPLAYED_ENTRIES
-        path = self._path(run.only_rank, step.step if step else None) if is_quick else None
-        return None if path and path.doubt else path
+        """By cost, largest first."""
+        return self._ahead.result() if self._ahead else findings.find(self.run, self._library)
 
     @cached_property
+    def _windows(self) -> pa.Table:
+        return self.run.query(query_text("diagnosis/set_aside"), library=self._library)
+
+    @cached_property
+    def window(self) -> Row:
+        """The typical step on its rank or, with no steps, the longest trace: see `_focus`."""
+        rows, step = self._windows.drop_columns("host").to_pylist(), self.run.typical_step
+        return dict(next(row for row in rows if step is None or row["rank"] == step.rank))
+
+    @property
     def typical_window(self) -> tuple[int, int | None]:
-        """The rank and number of the typical step; with no steps, the lowest rank's trace."""
         step = self.run.typical_step
-        return (step.rank, step.step) if step else (self.run.ranks[0], None)
+        return self.window["rank"], step.step if step else None
+
+    @property
+    def step_ns(self) -> int:
+        step, window = self.run.typical_step, self.window
+        return int(
+            max(step.step_ns - window["set_aside_ns"], 0) if step else window["step_ns"] or 0
+        )
+
+    @property
+    def mean_step_ns(self) -> int:
+        step = self.run.typical_step
+        return self.step_ns + (step.mean_ns - step.step_ns if step else 0)
 
     @cached_property
-    def typical_path(self) -> SolvedPath | None:
-        """None if the window is too long to be quick, or holds only metadata."""
-        run = self.run
-        windows = (run.facts["steps"] or 1) * len(run.ranks)
-        is_quick = run.facts["entries"] / windows <= MAX_PATH_ENTRIES
-        return self._path(*self.typical_window) if is_quick else None
+    def _replay(self) -> Replay | str:
+        """The typical step across ranks, or why there is no such thing."""
+        run, (rank, step) = self.run, self.typical_window
+        if not ranks.room(run):
+            what = "The step is" if run.typical_step else "The trace has no steps, and is"
+            return f"{what} too long to replay, so no gain is predicted."
+        chosen = transfers = None
+        if len(run.ranks) > ranks.room(run):
+            named = [*(each.rank for each in self.findings), rank]
+            chosen = ranks.that_matter(run, named, step)
+            transfers = run.query(
+                query_text("diagnosis/transfers"), {"step": step, "ranks": chosen}
+            )
+        try:
+            return Replay(gather(run, steps=step, only_ranks=chosen), self._windows, transfers)
+        except TracewhError as error:
+            return str(error)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why neither the limit nor any gain can be told."""
+        return self._replay if isinstance(self._replay, str) else self._replay.doubt
+
+    @property
+    def replayed_ranks(self) -> list[int]:
+        return [] if isinstance(self._replay, str) else self._replay.ranks
 
     @cached_property
-    def copies_on_path_ns(self) -> int:
-        """The part of the typical path's `gpu_compute_bound` that is copies and memsets."""
-        if not (path := self.typical_path) or not self.devices:
-            return 0
-        rank, inputs = self.run.of_rank(path.ranks[0]), {"segments": path.segments()}
-        return int(rank.query(query_text("diagnosis/copies_on_path"), inputs=inputs)[0][0].as_py())
+    def _ranking(self) -> Ranking | None:
+        if isinstance(self._replay, str) or self.doubt:
+            return None
+        return Ranking(self.findings, self._replay, self.step_ns, self.mean_step_ns)
+
+    @property
+    def fixes(self) -> list[Fix]:
+        return self._ranking.fixes if self._ranking else []
+
+    @property
+    def plan(self) -> list[Stage]:
+        return self._ranking.plan if self._ranking else []
+
+    @cached_property
+    def meets_host(self) -> bool:
+        return self.bound_by != "host" and self._ranking is not None and self._ranking.meets_host
+
+    @property
+    def costs(self) -> list[Finding]:
+        """The large findings that are no fix: their gain is hidden, or cannot be told."""
+        return self._ranking.hidden if self._ranking else self.findings
+
+    @cached_property
+    def path_parts(self) -> dict[str, int]:
+        """The critical path's time by class, with `copies` apart. Empty if in doubt."""
+        if isinstance(self._replay, str) or self.doubt:
+            return {}
+        path = self._replay.path
+        parts = {row["bound_by"]: row["dur_ns"] for row in path.summary().to_pylist()}
+        if parts["gpu_compute_bound"]:
+            text, inputs = query_text("diagnosis/copies_on_path"), {"segments": path.segments()}
+            parts["copies"] = self.run.query(text, inputs=inputs)[0][0].as_py()
+            parts["gpu_compute_bound"] -= parts["copies"]
+        return parts
+
+    @property
+    def bound_by(self) -> str:
+        totals = dict.fromkeys(_LIMITS.values(), 0)
+        for part, dur_ns in self.path_parts.items():
+            totals[_LIMITS[part]] += dur_ns
+        return max(totals, key=totals.__getitem__) if any(totals.values()) else "unknown"
+
+    @property
+    def is_healthy(self) -> bool:
+        """Whether it does its own work at a steady pace, and a sound trace shows nothing to fix."""
+        is_sound = all(row["severity"] != "error" for row in self.problems)
+        is_seen = self.run.typical_step is not None and not self.job.lacks_device_work
+        own = "gpu_compute_bound" if self.job.categories else "cpu_bound"
+        works = self.path_parts.get(own, 0) > _HEALTHY_SHARE * sum(self.path_parts.values())
+        has_faults = self.fixes or self.costs or self.window["is_cold"]
+        return works and is_sound and is_seen and not has_faults
+
+    def evidence_words(self, finding: Finding) -> tuple[str, ...]:
+        """Return the command that shows a finding's evidence."""
+        compares = finding.shown_by in ("stragglers", "slow_links")
+        of_rank = self.run.has_many_ranks and not compares
+        return ("show", finding.shown_by, *("--rank", str(finding.rank)) * of_rank)
 
     @cached_property
     def detail(self) -> tuple[Run, str]:
         """The rank that is most worth a close look, and why."""
-        for finding in self.findings:
+        found = [fix.finding for fix in self.fixes] + self.findings
+        for finding in found:
             if finding.name == "straggler":
                 return self.run.of_rank(finding.rank), "the straggler"
-        if self.findings:
-            return self.run.of_rank(self.findings[0].rank), "where the top finding costs most"
+        if found:
+            return self.run.of_rank(found[0].rank), "where the top finding costs most"
         return self.run.of_rank(self.run.ranks[0]), "the lowest"
 
     def detail_path(self) -> SolvedPath:
@@ -110,6 +196,10 @@ class Diagnosis:
         if not rank.typical_step and rank.facts["entries"] > MAX_DETAIL_ENTRIES:
             raise TracewhError("The trace is long and has no steps. Try `tracewh critical-path`.")
         return SolvedPath(solve(rank, steps=rank.typical_step.step if rank.typical_step else None))
+
+    @cached_property
+    def waiting(self) -> Row:
+        return self._ask("waiting", step=self.typical_window[1])[0]
 
     @cached_property
     def problems(self) -> list[Row]:

@@ -28,8 +28,8 @@ def ends_before_transfers(host: Rows, thread: Ints, end: Ints) -> Ints:
 
 def with_transfers(graph: Graph, pairs: pa.Table) -> Graph:
     """Let each send or receive end after the other end's start."""
-    own = _events_at(graph, pairs["rank"], pairs["event_id"])
-    other = _events_at(graph, pairs["other_rank"], pairs["other_id"])
+    own = events_at(graph, pairs["rank"], pairs["event_id"])
+    other = events_at(graph, pairs["other_rank"], pairs["other_id"])
     is_here = (own != NONE) & (other != NONE)
     start, end = graph.events.start[other[is_here]], graph.events.end[own[is_here]]
     is_forwards = graph.nodes.time[start] <= graph.nodes.time[end]
@@ -42,7 +42,7 @@ def with_transfers(graph: Graph, pairs: pa.Table) -> Graph:
 def with_collectives(graph: Graph, members: pa.Table) -> Graph:
     """Add a node for each collective's last arrival, so that n members take 2n edges and not n²."""
     events, nodes = graph.events, graph.nodes
-    event = _events_at(graph, members["rank"], members["event_id"])
+    event = events_at(graph, members["rank"], members["event_id"])
     collective, event = to_ints(members["collective_id"])[event != NONE], event[event != NONE]
     start, end = events.start[event], events.end[event]
     ids, collective = np.unique(collective, return_inverse=True)
@@ -68,6 +68,6 @@ def with_collectives(graph: Graph, members: pa.Table) -> Graph:
     return replace(graph, nodes=joined, edges=edges.joined())
 
 
-def _events_at(graph: Graph, ranks: pa.ChunkedArray, event_ids: pa.ChunkedArray) -> Ints:
+def events_at(graph: Graph, ranks: pa.ChunkedArray, event_ids: pa.ChunkedArray) -> Ints:
     wanted = to_ints(ranks).astype(np.int64) << 32 | to_ints(event_ids)
     return places(graph.events.rank << 32 | graph.events.event_id, wanted)

@@ -35,13 +35,22 @@ class Solver:
         source, target = (self._chain.take(ends.take(self._joins)) for ends in self.graph.edges[:2])
         return source.tolist(), target.tolist()
 
-    def replay(self, services: Ints) -> Ints:
-        """Return the times at which the nodes would happen with these services."""
+    def replay(
+        self, services: Ints, dropped: Mask | None = None, earliest: Ints | None = None
+    ) -> Ints:
+        """Return the times at which the nodes would happen with these services.
+
+        Nodes that wait for more than the one before them, or for none, do not wait for `dropped`
+        edges, and are not ready until `earliest` after the window's start.
+        """
         total = np.cumsum(services)
         # From the moment at which a node's chain is ready to begin, up to the node.
         along = total - (total - services).take(self._heads).take(self._chain)
-        reaches = along.take(self.graph.edges.source.take(self._joins)).tolist()
-        ready = [0] * len(self._heads)
+        reach_ns = along.take(self.graph.edges.source.take(self._joins))
+        if dropped is not None:
+            reach_ns[dropped.take(self._joins)] = -(2**62)
+        reaches = reach_ns.tolist()
+        ready = [0] * len(self._heads) if earliest is None else earliest.take(self._heads).tolist()
         for source, target, reach in zip(*self._join_chains, reaches, strict=True):
             if (time := ready[source] + reach) > ready[target]:
                 ready[target] = time

@@ -14,18 +14,18 @@ function where({ rank, ranks }, all, which) {
 }
 
 function findings(block) {
-  const period = block.period === "step" ? "a step" : "the trace";
   return element("div", "", ...block.findings.map((each) => {
-    const gain = each.gain_ns > 0 ? duration(each.gain_ns) : "none";
+    const isFix = each.gain_ns != null;
+    const ns = isFix ? each.gain_ns : each.cost_ns;
+    const whole = each.is_mean ? block.mean_step_ns : block.step_ns;
     return element("article", "finding",
-      element("div", "cost", element("small", "", "costs"), element("b", "", duration(each.cost_ns)),
-        element("small", "", `${percent(each.pct)} of ${period}`)),
+      element("div", "cost", element("small", "", isFix ? "gains" : "costs"), element("b", "", duration(ns)),
+        element("small", "", `${percent(100 * ns / whole)} of the ${each.is_mean ? "mean " : ""}${block.period}`)),
       element("div", "",
-        element("h3", "", words(each.name), where(each, block.ranks, "most on")),
+        element("h3", "", words(each.finding), where(each, block.ranks, "most on")),
         element("p", "", ...prose(each.evidence ?? "")),
         element("p", "advice", ...prose(each.advice ?? "")),
-        each.gain_ns == null ? null : element("p", each.gain_ns > 0 ? "gain" : "note",
-          `Predicted gain from ${each.what_if}: ${gain}.`)));
+        isFix ? element("p", "gain", `It costs ${duration(each.cost_ns)}. The gain is a replay in which ${each.what_if}.`) : null));
   }));
 }
 

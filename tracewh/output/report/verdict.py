@@ -1,9 +1,9 @@
 """What the page leads with: the run in a line, its findings, its health and what changed."""
 
-from dataclasses import asdict
-
 import pyarrow as pa
 
+from tracewh.analysis.diagnosis.record import entry
+from tracewh.output import verdict
 from tracewh.output.report.section import Section, Subject
 from tracewh.output.units import duration
 from tracewh.query.texts import query_text
@@ -23,21 +23,27 @@ def facts(subject: Subject) -> list[tuple[str, str]]:
 
 
 def findings(subject: Subject) -> Section:
-    section = Section(subject, "findings", "Findings", of_rank=False)
+    found, section = subject.found, Section(subject, "findings", "Diagnosis", of_rank=False)
     section.cite("FROM findings WHERE $here\nORDER BY cost_ns DESC")
-    period = "step" if subject.has["steps"] else "trace"
-    if not subject.found.findings:
-        return section.empty(f"No rule found anything that costs 2% of the {period} or more.")
-    section.add(
-        "findings",
-        findings=[asdict(each) for each in subject.found.findings],
-        period=period,
-        ranks=len(subject.run.ranks),
-    )
-    return section.note(
-        "Costs can overlap, and a cost is not a gain: only time on the critical path shortens "
-        f"the {period}. A predicted gain comes from replaying the {period} with that change."
-    )
+    section.add("lead", text=verdict.what_it_is(found))
+    for text in filter(
+        None, (verdict.set_aside(found), verdict.no_fix(found), verdict.plan(found))
+    ):
+        section.add("lead", text=text)
+    entries = [(fix.finding, fix.gain_ns, fix.what_if) for fix in found.fixes]
+    entries += [(finding, None, finding.what_if) for finding in found.costs]
+    if entries:
+        section.add(
+            "findings",
+            findings=[entry(*each) | {"ranks": each[0].ranks} for each in entries],
+            step_ns=found.step_ns,
+            mean_step_ns=found.mean_step_ns,
+            period="step" if subject.has["steps"] else "trace",
+            ranks=len(subject.run.ranks),
+        )
+    for text in filter(None, (verdict.hidden(found), verdict.replayed(found))):
+        section.note(text)
+    return section
 
 
 def health(subject: Subject) -> Section:

@@ -5,13 +5,13 @@ bounded number of lines however many ranks and steps there are.
 """
 
 from tracewh.analysis.diagnosis.result import Diagnosis
-from tracewh.output.terminal.summary import breakdowns, findings, headline, hotspots, next_questions
+from tracewh.output.terminal.summary import breakdowns, headline, hotspots, next_questions
 from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.text import paragraphs
 
 SECTIONS = [
-    headline.headline,
-    findings.to_fix,
+    headline.what_to_do,
+    headline.evidence,
     breakdowns.by_step,
     breakdowns.by_rank,
     hotspots.kernels,

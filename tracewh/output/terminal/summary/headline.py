@@ -1,8 +1,8 @@
-"""The lines that open a summary: the job, who is late, its step, and its trace's health."""
+"""The lines that open a summary: what to do, who is late, the step, and the trace's health."""
 
 from tracewh.analysis.diagnosis.result import Diagnosis
+from tracewh.output import verdict
 from tracewh.output.labels import BOUNDS, PARTS
-from tracewh.output.terminal.critical_path import bounds
 from tracewh.output.terminal.summary import job, stragglers
 from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.text import cut, printable
@@ -11,14 +11,26 @@ from tracewh.output.units import counted, percent, share
 SAID_ABOVE = ("no_steps", "no_device_events")
 
 
-def headline(found: Diagnosis, screen: Screen) -> list[str]:
+def what_to_do(found: Diagnosis, screen: Screen) -> list[str]:
+    lines = verdict.lines(found, screen.width)
+    if _is_grave(found):
+        at = len(screen.prose(verdict.what_it_is(found)))
+        lines[at:at] = _health(found, screen)
+    return lines
+
+
+def _is_grave(found: Diagnosis) -> bool:
+    return any(row["severity"] == "error" for row in found.problems)
+
+
+def evidence(found: Diagnosis, screen: Screen) -> list[str]:
     return [
-        *job.what_it_is(found, screen),
+        *job.batches(found, screen),
         *stragglers.who_is_late(found, screen),
         *_step(found, screen),
         *screen.prose(job.extent(found)),
         *screen.prose(_gpu_time(found)),
-        *_health(found, screen),
+        *([] if _is_grave(found) else _health(found, screen)),
     ]
 
 
@@ -52,15 +64,12 @@ def _gpu_time(found: Diagnosis) -> str:
 
 
 def _bounds(found: Diagnosis, screen: Screen) -> list[str]:
-    if not (path := found.typical_path):
+    by_size = sorted(found.path_parts.items(), key=lambda part: -part[1])
+    parts = {BOUNDS[part][0] if part in BOUNDS else part: dur_ns for part, dur_ns in by_size}
+    if not found.job.categories and not found.path_parts.get("gpu_communication_bound"):
         return []
-    if path.doubt:
-        return screen.item(f"Critical path: unknown. {path.doubt}")
-    parts = {BOUNDS[bound][0]: dur_ns for bound, dur_ns in bounds(path).items()}
-    parts[BOUNDS["gpu_compute_bound"][0]] -= found.copies_on_path_ns
-    parts["copies"] = found.copies_on_path_ns
-    largest_first = dict(sorted(parts.items(), key=lambda part: -part[1]))
-    return screen.shares("Critical path", largest_first, path.window_ns)
+    label = "Critical path" + " across ranks" * found.run.has_many_ranks
+    return screen.shares(label, parts, sum(parts.values()))
 
 
 def _health(found: Diagnosis, screen: Screen) -> list[str]:

@@ -1,36 +1,15 @@
-"""The lines that say what a job is, and what its step is made of."""
+"""The lines on what was recorded, and on what a step is made of."""
 
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.labels import GAP_CAUSES, STEP_SOURCES
 from tracewh.output.terminal.summary.screen import NOTABLE_SHARE, Screen
-from tracewh.output.text import cut, printable
 from tracewh.output.units import counted, duration, percent
 from tracewh.query.run import Row, TypicalStep
 
-MAX_DEVICE_NAME = 60
 
-
-def what_it_is(found: Diagnosis, screen: Screen) -> list[str]:
-    batches = [_batch(step) for step in found.run.typical_steps if step.requests is not None]
-    texts = [f"Run {found.run.name}: {_work(found)}{_pace(found)}.", *batches]
+def batches(found: Diagnosis, screen: Screen) -> list[str]:
+    texts = [_batch(step) for step in found.run.typical_steps if step.requests is not None]
     return [line for text in texts for line in screen.prose(text)]
-
-
-def _work(found: Diagnosis) -> str:
-    job = found.job
-    words = [] if job.workload == "unknown" else [job.workload]
-    if job.devices:
-        words.append(f"on {cut(printable(' and '.join(job.devices)), MAX_DEVICE_NAME)}")
-    return f"{' '.join(words)}, " if words else ""
-
-
-def _pace(found: Diagnosis) -> str:
-    if not (step := found.run.typical_step):
-        return "no steps (--steps REGEX names their marks)"
-    steps = counted(found.run.facts["steps"], "step")
-    if len(found.run.typical_steps) > 1 and step.batch_type:
-        return f"{steps}, with most time in {step.batch_type}"
-    return f"{steps} of {duration(step.step_ns)}{' (median)' * (step.samples > 1)}"
 
 
 def _batch(step: TypicalStep) -> str:
@@ -51,6 +30,8 @@ def extent(found: Diagnosis) -> str:
     if facts["dur_ns"]:
         text += f" over {duration(facts['dur_ns'])}"
     source = f"; steps {STEP_SOURCES[step.source]}" if step and step.source in STEP_SOURCES else ""
+    if not step:
+        source = "; --steps REGEX names the events that mark steps"
     return f"Recorded: {text}{source}."
 
 

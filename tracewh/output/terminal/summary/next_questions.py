@@ -14,7 +14,10 @@ NOTABLE_SHARE = 0.1
 
 
 def for_run(found: Diagnosis, screen: Screen) -> list[str]:
-    asked = list(_questions(found))[:MAX_QUESTIONS]
+    by_view: dict[tuple[str, ...], tuple[str, tuple[str, ...]]] = {}
+    for question, words in _questions(found):
+        by_view.setdefault(words[:2], (question, words))
+    asked = list(by_view.values())[:MAX_QUESTIONS]
     commands = [screen.command(found.run, words) for _, words in asked]
     label_width = max(len(question) for question, _ in asked)
     lines = [
@@ -28,12 +31,14 @@ def for_run(found: Diagnosis, screen: Screen) -> list[str]:
 
 
 def _questions(found: Diagnosis) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Yield questions and the words of their commands: the path, then the largest costs."""
+    """Yield questions and their commands' words: the evidence, the path, the largest costs."""
 
     def on_worst_rank(view: str, part: str) -> tuple[str, ...]:
         rank = max(found.devices, key=itemgetter(part))["rank"]
         return ("show", view, "--rank", str(rank)) if found.run.has_many_ranks else ("show", view)
 
+    for fix in found.fixes[:1]:
+        yield "What shows it?", found.evidence_words(fix.finding)
     if found.run.steps or found.run.facts["dur_ns"]:
         rank, step = found.typical_window
         words = ("critical-path", *("--rank", str(rank)) * found.run.has_many_ranks)

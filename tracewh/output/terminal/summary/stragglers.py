@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.loading.names import short_name
+from tracewh.output import verdict
 from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.text import cut, printable
 from tracewh.output.units import counted, duration
@@ -16,17 +17,35 @@ MAX_NAME = 64
 def who_is_late(found: Diagnosis, screen: Screen) -> list[str]:
     if not found.verdicts:
         return []
-    findings = [text for text in (_late(found), _slow_link(found)) if text] or [_nobody(found)]
-    return screen.prose(" ".join(filter(None, [*findings, _unseen(found), _skew(found)])))
+    fixed = {fix.finding.name for fix in found.fixes[: verdict.MAX_FIXES]}
+    if "straggler" in fixed:
+        texts = [_others(found), _slow_link(found)]
+    elif "pipeline_imbalance" in fixed and not found.judged("straggler"):
+        texts = []
+    else:
+        texts = [text for text in (_late(found), _slow_link(found)) if text] or [_nobody(found)]
+    text = " ".join(filter(None, [_waiting(found), *texts, _unseen(found), _skew(found)]))
+    return screen.prose(text) if text else []
+
+
+def _waiting(found: Diagnosis) -> str:
+    wait_ns, pct = found.waiting["wait_ns"] or 0, found.waiting["pct"] or 0
+    if pct < 50 or wait_ns < 0.1 * found.step_ns:
+        return ""
+    late = "a late host" if found.bound_by == "host" and found.job.categories else "the last rank"
+    return f"{min(pct, 99):.0f}% of the time in collectives is a wait for {late}, not transfer."
+
+
+def _others(found: Diagnosis) -> str:
+    groups = {"Also late": found.judged("straggler")[1:], "Only held up": found.judged("held_up")}
+    return " ".join(f"{label}: {_ranks(rows)}." for label, rows in groups.items() if rows)
 
 
 def _late(found: Diagnosis) -> str:
     if stragglers := found.judged("straggler"):
-        worst, *others = stragglers
+        worst = stragglers[0]
         late = f"{duration(worst['delay_ns'])} late per step"
         text = f"Straggler: rank {worst['rank']} is {late}{_cause(worst)}."
-        if others:
-            text += f" Also late: {_ranks(others)}."
     elif suspects := found.judged("suspect"):
         worst = suspects[0]
         text = (
@@ -35,9 +54,7 @@ def _late(found: Diagnosis) -> str:
         )
     else:
         return ""
-    if held_up := found.judged("held_up"):
-        text += f" Only held up: {_ranks(held_up)}."
-    return text
+    return f"{text} {_others(found)}"
 
 
 def _cause(row: Row) -> str:

@@ -1,0 +1,161 @@
+"""A diagnosis in words, for the terminal, the report and Python alike."""
+
+from tracewh.analysis.diagnosis.findings import Finding
+from tracewh.analysis.diagnosis.fixes import LEAST_GAIN, Fix
+from tracewh.analysis.diagnosis.result import Diagnosis
+from tracewh.output.text import cut, printable, wrap
+from tracewh.output.units import counted, duration, percent
+
+WIDTH = 100
+MAX_FIXES = 3
+MAX_DEVICE_NAME = 60
+_LIMITS = {
+    "compute": "compute",
+    "communication": "communication",
+    "memory": "copies",
+    "host": "the host",
+}
+# The findings that are about each limit.
+_OF_LIMIT = {
+    "host": ("host_bound", "host_sync", "data_loading"),
+    "communication": ("exposed_communication", "slow_network"),
+    "compute": ("small_kernels", "unfused_elementwise", "layout_conversion", "slow_matmul"),
+}
+
+
+def lines(found: Diagnosis, width: int) -> list[str]:
+    """What the job is, and what to do about it."""
+    texts = [what_it_is(found), set_aside(found), no_fix(found)]
+    result = [line for text in texts if text for line in wrap(text, width, rest="  ")]
+    entries = [(gain(found, fix), fix.finding) for fix in found.fixes[:MAX_FIXES]]
+    if found.doubt:
+        entries = [(cost(found, finding), finding) for finding in found.costs[:1]]
+    for number, (headline, finding) in enumerate(entries, 1):
+        result += wrap(headline, width, first=f"{number}. ")
+        evidence = cut(printable(finding.evidence), 3 * width)
+        result += wrap(f"{evidence} {finding.advice}", width, first="   ")
+    texts = [_smaller(found), plan(found), hidden(found), replayed(found)]
+    return result + [line for text in texts if text for line in wrap(text, width, rest="  ")]
+
+
+def what_it_is(found: Diagnosis) -> str:
+    job = found.job
+    words = [] if job.workload == "unknown" else [job.workload]
+    if job.devices:
+        words.append(f"on {cut(printable(' and '.join(job.devices)), MAX_DEVICE_NAME)}")
+    parts = [" ".join(words), _pace(found)]
+    # With no device, the host is no news.
+    if found.bound_by != "unknown" and (job.categories or found.bound_by != "host"):
+        parts.append(f"bound by {_LIMITS[found.bound_by]}")
+    return f"Run {found.run.name}: {', '.join(filter(None, parts))}."
+
+
+def _pace(found: Diagnosis) -> str:
+    if not (step := found.run.typical_step):
+        return "no steps"
+    steps = counted(found.run.facts["steps"], "step")
+    if len(found.run.typical_steps) > 1 and step.batch_type:
+        return f"{steps}, with most time in {step.batch_type}"
+    return f"{steps} of {duration(found.step_ns)}{' (median)' * (step.samples > 1)}"
+
+
+def _period(found: Diagnosis) -> str:
+    return "step" if found.run.typical_step else "trace"
+
+
+def set_aside(found: Diagnosis) -> str:
+    window = found.window
+    if not window["set_aside_ns"]:
+        return ""
+    what = "Start-up" if window["warm_up_ns"] >= window["profiler_ns"] else "The profiler"
+    whole_ns = found.step_ns + window["set_aside_ns"]
+    text = (
+        f"{what} takes {duration(window['set_aside_ns'])} of the {_period(found)}'s "
+        f"{duration(whole_ns)} and is left out, which leaves {duration(found.step_ns)}."
+    )
+    if window["is_cold"]:
+        text += " Even that is a cold start's time, so record again after a few warm-up steps."
+    return text
+
+
+def no_fix(found: Diagnosis) -> str:
+    """Say why there is none, if so."""
+    if found.fixes or found.window["is_cold"] or not found.step_ns:
+        return ""
+    if found.doubt:
+        return f"No fix can be ranked. {found.doubt}"
+    gains = f"no known fix would gain {LEAST_GAIN:.0%} of the {_period(found)}"
+    if not found.is_healthy:
+        return f"Nothing to fix was found: {gains}."
+    facts, categories = [], found.job.categories
+    if total := sum(row["total_ns"] for row in categories):
+        shares = [(row["total_ns"] / total, row["category"]) for row in categories[:2]]
+        listed = " and ".join(f"{part:.0%} {name}" for part, name in shares if part >= 0.05)
+        facts.append(f"its device's work is {listed}")
+    if known := found.job.efficiency:
+        facts.append(f"its MFU is {percent(known['mfu_pct'])}")
+    facts[:1] = [fact.replace("its", "Its", 1) for fact in facts[:1]]
+    return f"It looks healthy: {gains}." + f" {', and '.join(facts)}." * bool(facts)
+
+
+def _where(found: Diagnosis, finding: Finding) -> str:
+    is_of_one = found.run.has_many_ranks and finding.ranks == 1
+    says_rank = "rank " in finding.evidence.lower()
+    return f" on rank {finding.rank}" * (is_of_one and not says_rank)
+
+
+def gain(found: Diagnosis, fix: Fix) -> str:
+    is_mean = fix.finding.beyond_ns is not None
+    whole_ns = found.mean_step_ns if is_mean else found.step_ns
+    share = f"{fix.gain_ns / whole_ns:.0%}" + " of the mean step" * is_mean
+    name = fix.finding.name + _where(found, fix.finding)
+    return f"Fix {name} to gain {duration(fix.gain_ns)} ({share}), if {fix.what_if}."
+
+
+def cost(found: Diagnosis, finding: Finding) -> str:
+    name = finding.name + _where(found, finding)
+    return f"{name} costs {duration(finding.cost_ns)} ({finding.cost_ns / found.step_ns:.0%})."
+
+
+def _smaller(found: Diagnosis) -> str:
+    rest = [f"{fix.finding.name} {duration(fix.gain_ns)}" for fix in found.fixes[MAX_FIXES:]]
+    return f"Smaller gains: {', '.join(rest)}." if rest else ""
+
+
+def plan(found: Diagnosis) -> str:
+    if not found.plan:
+        return ""
+    is_mean = any(stage.finding.beyond_ns is not None for stage in found.plan)
+    stages = [
+        f"{duration(mean_ns if is_mean else step_ns)} after {finding.name}"
+        for finding, step_ns, mean_ns in found.plan
+    ]
+    now = duration(found.mean_step_ns if is_mean else found.step_ns)
+    text = f"Plan{', for the mean step' * is_mean}: {now} now -> {' -> '.join(stages)}."
+    if found.job.categories and found.meets_host:
+        best = found.plan[0].finding
+        text += f" {best.name} costs {duration(best.cost_ns)}, but the host soon becomes the limit"
+        slowed = "; Python stacks slow it here, so without them the gain is larger"
+        text += slowed * found.job.has_stacks + "."
+    return text
+
+
+def hidden(found: Diagnosis) -> str:
+    if found.doubt or not found.costs:
+        return ""
+    first, *others = found.costs[:MAX_FIXES]
+    listed = [f"{first.name} costs {duration(first.cost_ns)}"]
+    listed += [f"{each.name} {duration(each.cost_ns)}" for each in others]
+    is_own = any(each.name in _OF_LIMIT.get(found.bound_by, ()) for each in found.costs)
+    limit = "other work" if is_own else _LIMITS.get(found.bound_by, "other work")
+    verb = "are" if limit == "copies" else "is"
+    return f"No gain for now: {', '.join(listed)}, but {limit} {verb} the limit."
+
+
+def replayed(found: Diagnosis) -> str:
+    if found.doubt or len(found.replayed_ranks) == len(found.run.ranks):
+        return ""
+    return (
+        f"This replays {len(found.replayed_ranks)} of the {len(found.run.ranks):,} ranks: those "
+        "that findings name, and those that arrive last."
+    )
