@@ -20,7 +20,9 @@ SELECT
     coalesce(_is_graph_launch(call.name), false) AS is_replayed,
     coalesce(stated.op, if(is_replayed, NULL, call.op)) AS op,
     if(stated.op IS NULL, call.input_dims, stated.input_dims) AS input_dims,
-    _place(coalesce(stated.module, call.module), coalesce(stated.source_line, if(is_replayed, NULL, call.source_line))) AS place,
+    coalesce(
+        _place(stated.module, stated.source_line), if(is_replayed, NULL, _place(call.module, call.source_line))
+    ) AS place,
     coalesce(coalesce(stated.annotation, call.annotation) ^@ 'Optimizer.step#', false) AS is_optimizers,
     if(is_replayed, NULL, call.ts_ns + call.dur_ns) AS launched_ns,
     least(launched_ns, greatest(launched_ns - 300_000, lag(launched_ns) OVER (

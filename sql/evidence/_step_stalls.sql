@@ -19,9 +19,9 @@ worked AS (
 around_work AS (
     SELECT
         span.run, span.rank, step, cause,
-        least(to_ns, finish_ns) AS until_ns,
-        until_ns - span.from_ns - if(first_ns IS NULL, 0,
-            greatest(least(until_ns, last_ns) - greatest(span.from_ns, first_ns), 0)) AS stalled_ns
+        least(to_ns, finish_ns) AS end_ns,
+        end_ns - span.from_ns - if(first_ns IS NULL, 0,
+            greatest(least(end_ns, last_ns) - greatest(span.from_ns, first_ns), 0)) AS stalled_ns
     FROM (FROM _stall_spans WHERE cause <> 'unknown') AS span
     LEFT JOIN worked USING (run, rank)
     ASOF LEFT JOIN _step_periods AS period

@@ -15,23 +15,33 @@ WITH starved AS (
 launches AS (
     SELECT
         run, rank, count(DISTINCT launch_id) AS launch_count, avg(is_replayed::INTEGER) > 0.5 AS replays,
-        mode(place ORDER BY place) AS place
+        sum(gap_ns) FILTER (gap_ns < 1_000_000) AS short_gaps_ns
     FROM _focus_work
     GROUP BY run, rank
 ),
-names AS (
-    SELECT run, rank, name, marks_step IS NOT NULL OR _is_engine_mark(name) AS is_mark, min(depth) AS depth,
-        sum(self_ns) AS self_ns
+calls AS (
+    SELECT
+        run, rank, name, depth, self_ns, kind = 'runtime' AND coalesce(blocking_call(name) <> 'launch', false) AS waits,
+        marks_step IS NOT NULL OR _is_engine_mark(name) AS is_mark,
+        -- What encloses a backward pass on another thread only waits for it.
+        min(if(depth = 0 AND regexp_matches(name, '^autograd::engine::|Backward\d*$'), ts_ns, NULL))
+            OVER (PARTITION BY run, rank) - ts_ns BETWEEN 1 AND dur_ns AS awaits_backward
     FROM (FROM events WHERE tree_index IS NOT NULL) AS call
     JOIN _focus AS focus USING (run, rank)
     WHERE _in_focus(focus, call.step, ts_ns)
-    GROUP BY ALL
+),
+names AS (
+    SELECT
+        run, rank, name, is_mark, min(depth) AS depth, sum(self_ns) AS self_ns,
+        NOT bool_or(waits OR awaits_backward IS true OR _is_loader(name)) AS works
+    FROM calls
+    GROUP BY run, rank, name, is_mark
 ),
 ops AS (
     SELECT
         run, rank,
-        list(format('{} ({})', _brief(name)[:50], _duration(self_ns)) ORDER BY self_ns DESC, name)
-            FILTER (NOT (is_mark OR _is_loader(name)) AND coalesce(blocking_call(name) = 'launch', true))[:2] AS busiest,
+        list(format('{} ({})', if(is_mark, 'code outside any op', _clip(_brief(name))), _duration(self_ns))
+            ORDER BY self_ns DESC, name) FILTER (works)[:2] AS busiest,
         -- Scaling a host event scales all inside it, so these names stand for all of the host's work.
         '^(?:' || string_agg(DISTINCT CASE
             WHEN name ^@ 'ProfilerStep#' THEN 'ProfilerStep#.*'
@@ -50,20 +60,21 @@ SELECT
     format('The device idles {} while the host makes {}{}.{}',
         _duration(idle_ns), _counted(launch_count, 'launch', 'launches'),
         if(launch_count >= 10, ', one every ' || _duration(step_ns / launch_count), ''),
-        coalesce(' The host spends most in ' || array_to_string(busiest, ' and ') || '.', '')) AS evidence,
-    if(has_stacks, 'Python stacks were recorded, which slows the host: check first without them. Then: ', '')
-    || CASE
+        -- XLA's threads record their waits as they do their work.
+        coalesce(' It spends most in ' || if(is_xla, NULL, array_to_string(busiest, ' and ')) || '.', '')) AS evidence,
+    CASE
         WHEN framework = 'jax' THEN 'Put more work in each jitted call, and do not wait for its results every step.'
         WHEN framework = 'tensorflow' THEN 'Put the whole step in one tf.function, with jit_compile=True.'
         WHEN is_xla OR framework IS NULL THEN 'Give the device more work for each launch, as with a larger batch.'
         WHEN engine IS NOT NULL AND replays THEN 'Overlap scheduling with the forward pass, or serve larger batches.'
         WHEN engine IS NOT NULL THEN format(
             'This batch ran outside graphs. Let {} capture graphs for its size, or serve larger batches.', engine)
-        WHEN replays THEN 'Take the work between the replays off the host, or use a larger batch.'
+        WHEN replays OR 2 * coalesce(short_gaps_ns, 0) < idle_ns THEN 'Most of that is in long gaps, not between '
+            || 'launches: do the host''s own work ahead of time, in the background, or on the device.'
         WHEN is_compiled THEN 'It is compiled already. Replay it as CUDA graphs (mode="reduce-overhead"), and '
             || 'mend graph breaks (TORCH_LOGS=graph_breaks).'
         ELSE 'Use torch.compile(mode="reduce-overhead"), which replays CUDA graphs, or a larger batch.'
-    END AS advice,
+    END || if(has_stacks, ' Python stacks slow the host, so record again without them first.', '') AS advice,
     if(replays OR framework IS DISTINCT FROM 'torch', 0.5, 0.25) AS factor,
     if(factor = 0.5, 'the host takes half the time', 'the host takes a quarter of the time') AS what_if,
     [{from_ns: span.from_ns, to_ns: span.to_ns, factor: factor} FOR span IN spans] AS host,

@@ -37,7 +37,7 @@ SELECT
     coalesce(waited_ns, 0) + coalesce(host_ns * small_calls / all_calls, 0) AS cost_ns,
     format('It makes {:,} collectives, {} small: {} of {} at the median{}.{}',
         all_calls, if(small_calls = all_calls, 'all', format('{:,} of them', small_calls)), operation,
-        coalesce(_size(bytes), _duration(typical_ns)), coalesce(', from ' || _brief(caller)[:50], ''),
+        coalesce(_size(bytes), _duration(typical_ns)), coalesce(', from ' || _clip(_brief(caller)), ''),
         coalesce(' Starting them takes the host ' || _duration(host_ns) || '.', '')) AS evidence,
     CASE
         WHEN contains(caller, 'SyncBatchNorm') THEN 'Use plain BatchNorm in place of SyncBatchNorm, if each rank''s batch is large enough.'

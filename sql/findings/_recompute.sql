@@ -19,7 +19,7 @@ on_host AS (
 ),
 on_device AS (
     SELECT
-        work.run, work.rank, sum(dur_ns) AS gpu_ns, mode(place ORDER BY place) AS place,
+        work.run, work.rank, sum(dur_ns) AS gpu_ns, _usual_place(place) AS place,
         list({event_id: event_id, factor: 0.0}) AS work
     FROM _focus_work AS work
     ASOF JOIN blocks ON blocks.run = work.run AND blocks.rank = work.rank AND tree_index >= first_index

@@ -18,7 +18,7 @@ WITH products AS (
 ),
 by_shape AS (
     SELECT
-        products.*, sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS lost_ns, mode(place ORDER BY place) AS place,
+        products.*, sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS lost_ns, _usual_place(place) AS place,
         list({event_id: event_id, factor: factor}) AS work
     FROM products JOIN _focus_work USING (run, rank, op, input_dims)
     GROUP BY ALL

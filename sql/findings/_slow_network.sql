@@ -40,7 +40,7 @@ SELECT
         worst.operation, _size(worst.most_bytes),
         if(worst.best_gb_per_s > 1.2 * worst.worst_gb_per_s,
             _three_digits(worst.worst_gb_per_s) || ' to ' || _three_digits(worst.best_gb_per_s), _three_digits(worst.gb_per_s)),
-        if(worst.peer_gb_per_s IS NULL, '', coalesce(' in group ' || worst.process_group[:40], '')),
+        if(worst.peer_gb_per_s IS NULL, '', coalesce(' in group ' || _clip(worst.process_group), '')),
         CASE
             WHEN worst.peer_gb_per_s IS NOT NULL THEN 'like groups reach ' || _three_digits(worst.peer_gb_per_s)
             WHEN worst.link_gb_per_s IS NOT NULL THEN 'the devices'' own links give ' || _three_digits(worst.link_gb_per_s)

@@ -13,7 +13,7 @@ WITH small AS (
 totals AS (
     SELECT
         run, rank, count(*) AS calls, sum(taken_ns) / count(DISTINCT device) AS taken_ns,
-        mode(pair ORDER BY pair) AS pair, mode(place ORDER BY place) AS place,
+        mode(pair ORDER BY pair) AS pair, _usual_place(place) AS place,
         avg(is_replayed::INTEGER) > 0.5 AS replays, avg(is_optimizers::INTEGER) > 0.5 AS is_optimizers,
         list({event_id: event_id, factor: 0.5}) AS work,
         list({from_ns: issued_ns, to_ns: launched_ns, factor: 0.5}) FILTER (launched_ns IS NOT NULL) AS host
@@ -27,8 +27,8 @@ SELECT
     if(replays OR is_xla OR is_compiled, 15, 5) AS least_pct,
     format('{:,} kernels of under 10 us take {} with their pauses{}.{}',
         calls, _duration(taken_ns), coalesce(', most often' || place, ''),
-        coalesce(if(pair[1] = pair[2], ' The commonest is ' || pair[1][:50],
-            ' The commonest pair is ' || pair[1][:50] || ', ' || pair[2][:50]) || '.', '')) AS evidence,
+        coalesce(if(pair[1] = pair[2], ' The commonest is ' || _clip(pair[1]),
+            ' The commonest pair is ' || _clip(pair[1]) || ', ' || _clip(pair[2])) || '.', '')) AS evidence,
     CASE
         WHEN is_optimizers THEN 'Most are the optimizer''s: give it fused=True.'
         WHEN is_xla THEN 'Give each op more data: a larger batch, or one batched op for a loop of small ones.'

@@ -62,7 +62,7 @@ SELECT
     run, rank, 'straggler' AS finding, cost_ns,
     lateness || CASE
         WHEN has_more_input AND shapes.own <> shapes.other
-            THEN format('. Its input is larger: {} against {}.', shapes.own[:40], shapes.other[:40])
+            THEN format('. Its input is larger: {} against {}.', _clip(shapes.own), _clip(shapes.other))
         WHEN has_more_input THEN '. Its input is larger.'
         WHEN 4 * cause_ns >= delay_ns THEN format('. It spends {} more in {}.', _duration(cause_ns), _brief(cause))
         WHEN is_devices THEN '. Its device works longer.'
@@ -77,7 +77,7 @@ SELECT
             'If rank {}''s input is no larger, check its device for throttling or another process.', rank)
         WHEN is_devices THEN format('Its input is no larger, so check rank {}''s device for throttling or another process.', rank)
         WHEN 4 * cause_ns >= delay_ns AND NOT cause ^@ 'aten::'
-            THEN format('Find why {} is slower on rank {}, or move it off the step''s path.', _brief(cause)[:50], rank)
+            THEN format('Find why {} is slower on rank {}, or move it off the step''s path.', _clip(_brief(cause)), rank)
         ELSE format('Look for work that only rank {} does, and check its host for busy or shared cores.', rank)
     END AS advice,
     if(changes, 'the late rank matches the others', 'it matches the others') AS what_if, true AS matches_peers,

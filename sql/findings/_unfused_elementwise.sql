@@ -35,7 +35,7 @@ totals AS (
         run, rank, count(*) AS calls, count(DISTINCT (device, stream, breaks, part)) AS chains,
         sum(dur_ns) / count(DISTINCT device) AS taken_ns,
         sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS saved_ns,
-        list_reverse_sort(list(DISTINCT (op_ns, coalesce(op, label)[:50])))[:3] AS top,
+        list_reverse_sort(list(DISTINCT (op_ns, _clip(coalesce(op, label)))))[:3] AS top,
         arg_max(place, (place_ns, place)) AS place,
         sum(dur_ns) FILTER (is_optimizers) > sum(dur_ns) / 2 AS is_optimizers,
         list({event_id: event_id, factor: factor}) AS work,

@@ -86,7 +86,9 @@ def no_fix(found: Diagnosis) -> str:
         return f"No fix can be ranked. {found.doubt}"
     gains = f"no known fix would gain {LEAST_GAIN:.0%} of the {_period(found)}"
     if not found.is_healthy:
-        return f"Nothing to fix was found: {gains}."
+        is_odd = found.bound_by in ("communication", "memory")
+        unexplained = f", yet no rule explains the time in {_LIMITS.get(found.bound_by)}" * is_odd
+        return f"{gains.capitalize()}{unexplained}."
     facts, categories = [], found.job.categories
     if total := sum(row["total_ns"] for row in categories):
         shares = [(row["total_ns"] / total, row["category"]) for row in categories[:2]]
