@@ -6,11 +6,23 @@ CREATE OR REPLACE VIEW _host_bound AS
 WITH starved AS (
     SELECT
         run, rank,
-        coalesce(sum(dur_ns) FILTER (cause IN ('host_work', 'host_sync', 'launch_delay')), 0) AS idle_ns
+        coalesce(sum(dur_ns) FILTER (cause IN ('host_work', 'host_sync', 'launch_delay')), 0) AS gaps_ns
     FROM _focus_idle
     GROUP BY run, rank, device
     -- Devices that take turns are each idle while the host waits for the other.
-    QUALIFY row_number() OVER (PARTITION BY run, rank ORDER BY idle_ns, device) = 1
+    QUALIFY row_number() OVER (PARTITION BY run, rank ORDER BY gaps_ns, device) = 1
+),
+-- Gaps lie between device events, which misses how a trace's first step begins.
+openings AS (
+    SELECT run, rank, sum(greatest(least(span.to_ns, launch_ns) - greatest(span.from_ns, focus.from_ns), 0)) AS opening_ns
+    FROM _focus_stalls AS span
+    JOIN _focus AS focus USING (run, rank)
+    JOIN (
+        SELECT run, rank, arg_min(launch_id, ts_ns) AS event_id FROM events WHERE _is_device_work(kind) GROUP BY ALL
+    ) AS firsts USING (run, rank)
+    JOIN (SELECT run, rank, event_id AS launch_id, ts_ns AS launch_ns FROM _focus_calls) AS call USING (run, rank)
+    WHERE launch_id = firsts.event_id AND cause IS NULL AND focus.step IS NOT NULL
+    GROUP BY run, rank
 ),
 launches AS (
     SELECT
@@ -21,7 +33,7 @@ launches AS (
 ),
 calls AS (
     SELECT
-        run, rank, name, depth, self_ns, kind = 'runtime' AND coalesce(blocking_call(name) <> 'launch', false) AS waits,
+        run, rank, name, depth, self_ns, kind = 'runtime' AND coalesce(blocking_call(name) NOT IN ('launch', 'free'), false) AS waits,
         marks_step IS NOT NULL OR _is_engine_mark(name) AS is_mark,
         -- What encloses a backward pass on another thread only waits for it.
         min(if(depth = 0 AND regexp_matches(name, '^autograd::engine::|Backward\d*$'), ts_ns, NULL))
@@ -40,7 +52,7 @@ names AS (
 ops AS (
     SELECT
         run, rank,
-        list(format('{} ({})', if(is_mark, 'code outside any op', _clip(_brief(name))), _duration(self_ns))
+        list({name: if(is_mark, 'code outside any op', _clip(_brief(name))), self_ns: self_ns}
             ORDER BY self_ns DESC, name) FILTER (works)[:2] AS busiest,
         -- Scaling a host event scales all inside it, so these names stand for all of the host's work.
         '^(?:' || string_agg(DISTINCT CASE
@@ -61,7 +73,9 @@ SELECT
         _duration(idle_ns), _counted(launch_count, 'launch', 'launches'),
         if(launch_count >= 10, ', one every ' || _duration(step_ns / launch_count), ''),
         -- XLA's threads record their waits as they do their work.
-        coalesce(' It spends most in ' || if(is_xla, NULL, array_to_string(busiest, ' and ')) || '.', '')) AS evidence,
+        coalesce(' It spends most in ' || nullif(array_to_string([
+            format('{} ({})', op.name, _duration(op.self_ns)) FOR op IN busiest IF NOT is_xla AND 20 * op.self_ns > idle_ns
+        ], ' and '), '') || '.', '')) AS evidence,
     CASE
         WHEN framework = 'jax' THEN 'Put more work in each jitted call, and do not wait for its results every step.'
         WHEN framework = 'tensorflow' THEN 'Put the whole step in one tf.function, with jit_compile=True.'
@@ -71,16 +85,19 @@ SELECT
             'This batch ran outside graphs. Let {} capture graphs for its size, or serve larger batches.', engine)
         WHEN replays OR 2 * coalesce(short_gaps_ns, 0) < idle_ns THEN 'Most of that is in long gaps, not between '
             || 'launches: do the host''s own work ahead of time, in the background, or on the device.'
+        WHEN NOT has_graphs THEN 'Use a larger batch, or this device''s way to compile or replay a whole step.'
         WHEN is_compiled THEN 'It is compiled already. Replay it as CUDA graphs (mode="reduce-overhead"), and '
             || 'mend graph breaks (TORCH_LOGS=graph_breaks).'
         ELSE 'Use torch.compile(mode="reduce-overhead"), which replays CUDA graphs, or a larger batch.'
     END || if(has_stacks, ' Python stacks slow the host, so record again without them first.', '') AS advice,
-    if(replays OR framework IS DISTINCT FROM 'torch', 0.5, 0.25) AS factor,
+    if(replays OR NOT has_graphs OR framework IS DISTINCT FROM 'torch', 0.5, 0.25) AS factor,
     if(factor = 0.5, 'the host takes half the time', 'the host takes a quarter of the time') AS what_if,
     [{from_ns: span.from_ns, to_ns: span.to_ns, factor: factor} FOR span IN spans] AS host,
     pattern, 'op_breakdown' AS shown_by, ['small_kernels'] AS explains
-FROM starved
-JOIN _focus USING (run, rank)
+FROM (
+    SELECT *, coalesce(gaps_ns, 0) + coalesce(opening_ns, 0) AS idle_ns
+    FROM _focus LEFT JOIN starved USING (run, rank) LEFT JOIN openings USING (run, rank)
+) AS focus
 JOIN _job_traits USING (run, rank)
 JOIN launches USING (run, rank)
 JOIN ops USING (run, rank)

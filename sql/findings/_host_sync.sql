@@ -6,7 +6,7 @@ CREATE OR REPLACE VIEW _host_sync AS
 WITH sites AS (
     SELECT
         idle.run, idle.rank, device, count(DISTINCT sync_id) AS calls, sum(idle.dur_ns) AS lost_ns,
-        coalesce(caller, op) AS user_op,
+        coalesce(caller, op) AS user_op, blocking_call(name) = 'free' AS frees,
         coalesce(name || coalesce(' in ' || _brief(user_op), '') || coalesce(_place(module, source_line), ''), 'a copy') AS site
     FROM _focus_idle AS idle
     LEFT JOIN _focus_calls AS call ON call.run = idle.run AND call.rank = idle.rank AND event_id = sync_id
@@ -32,6 +32,7 @@ SELECT
         _duration(lost_ns), _counted(calls, 'blocking call drains', 'blocking calls drain'),
         if(calls = worst.calls, ':', ', most of all'), worst.site) AS evidence,
     CASE
+        WHEN worst.frees THEN 'Freeing device memory waits for the device. Keep it in the allocator''s cache between steps.'
         WHEN framework = 'jax' THEN 'Fetch results (block_until_ready, device_get, printing) only every few steps.'
         WHEN framework IS DISTINCT FROM 'torch' THEN 'Fetch results from the device only every few steps.'
         WHEN engine IS NOT NULL THEN 'Let the engine prepare the next batch before it reads this one''s tokens'

@@ -23,20 +23,22 @@ WITH calls AS (
 ),
 totals AS (
     SELECT
-        run, rank, max(all_calls) AS all_calls, count(*) FILTER (is_small) AS small_calls,
+        run, rank, max(all_calls) AS all_calls, bool_or(lacks_steps) AS lacks_steps,
+        count(*) FILTER (is_small) AS small_calls,
         mode(operation ORDER BY operation) FILTER (is_small) AS operation,
         median(bytes) FILTER (is_small) AS bytes, median(transfer_ns) FILTER (is_small) AS typical_ns,
         sum(if(is_on_host, dur_ns, exposed_ns)) FILTER (is_small) AS waited_ns,
         list({event_id: event_id, factor: greatest(1 - latency_ns / nullif(transfer_ns, 0), 0)}) FILTER (is_small) AS work
     FROM calls
     GROUP BY run, rank
-    HAVING small_calls >= if(bool_or(lacks_steps), 100, 12)
+    HAVING small_calls >= if(bool_or(calls.lacks_steps), 100, 12)
 )
 SELECT
     run, rank, 'many_small_collectives' AS finding,
     coalesce(waited_ns, 0) + coalesce(host_ns * small_calls / all_calls, 0) AS cost_ns,
-    format('It makes {:,} collectives, {} small: {} of {} at the median{}.{}',
-        all_calls, if(small_calls = all_calls, 'all', format('{:,} of them', small_calls)), operation,
+    format('It makes {:,} collectives{}, {} small ({}, typically {}){}.{}',
+        all_calls, if(lacks_steps, '', ' a step'),
+        if(small_calls = all_calls, 'all', format('{:,} of them', small_calls)), operation,
         coalesce(_size(bytes), _duration(typical_ns)), coalesce(', from ' || _clip(_brief(caller)), ''),
         coalesce(' Starting them takes the host ' || _duration(host_ns) || '.', '')) AS evidence,
     CASE
@@ -45,7 +47,7 @@ SELECT
         WHEN uses_ddp AND contains(caller, 'AccumulateGrad') THEN 'Raise DDP''s bucket_cap_mb.'
         ELSE 'Flatten the tensors into a few buckets of some 25 MB, with one collective for each.'
     END AS advice,
-    'they are bucketed' AS what_if, work,
+    'the small ones are bucketed' AS what_if, work,
     [{from_ns: span.from_ns, to_ns: span.to_ns, factor: 1 - small_calls / all_calls} FOR span IN spans] AS host,
     'collective_summary' AS shown_by, ['exposed_communication', 'host_bound'] AS explains
 FROM totals

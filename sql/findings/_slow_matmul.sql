@@ -46,7 +46,7 @@ SELECT
         WHEN least_side <= 512 THEN format('A side of {} is too small to fill the device: use a larger batch.', least_side)
         ELSE 'The shape does not explain it. Try a newer BLAS library or tuned kernels, and check the clock speed.'
     END AS advice,
-    if(worst.lacks_tf32, 'they use TF32', 'they reach 60% of the peak') AS what_if, work, 'op_roofline' AS shown_by
+    if(worst.lacks_tf32, 'the products use TF32', 'the products reach 60% of the peak') AS what_if, work, 'op_roofline' AS shown_by
 FROM (
     SELECT *, [side FOR side IN worst.sides IF side % 8 <> 0][1] AS odd_side, list_min(worst.sides) AS least_side
     FROM totals

@@ -36,7 +36,7 @@ totals AS (
 )
 SELECT
     run, rank, 'slow_network' AS finding, cost_ns,
-    format('Large {} calls, of up to {}, run at {} GB/s{}, where {}.{}',
+    format('{} of up to {} runs at {} GB/s{}, where {}.{}',
         worst.operation, _size(worst.most_bytes),
         if(worst.best_gb_per_s > 1.2 * worst.worst_gb_per_s,
             _three_digits(worst.worst_gb_per_s) || ' to ' || _three_digits(worst.best_gb_per_s), _three_digits(worst.gb_per_s)),
@@ -44,15 +44,15 @@ SELECT
         CASE
             WHEN worst.peer_gb_per_s IS NOT NULL THEN 'like groups reach ' || _three_digits(worst.peer_gb_per_s)
             WHEN worst.link_gb_per_s IS NOT NULL THEN 'the devices'' own links give ' || _three_digits(worst.link_gb_per_s)
-            ELSE 'even 100 Gb/s Ethernet gives 10, and GPU links far more'
+            ELSE 'even 100 Gb/s Ethernet gives 10'
         END,
-        if(worst.members < worst.group_size, ' It may instead be a wait for a rank that was not recorded.', '')) AS evidence,
+        if(worst.members < worst.group_size, ' Or it waits for a rank with no trace.', '')) AS evidence,
     if(worst.peer_gb_per_s IS NULL,
         'Check with NCCL_DEBUG=INFO that it uses the GPU links or RDMA, and not sockets or host memory.',
         'Check the links and network cards of that group''s hosts, or place its ranks as the others are.') AS advice,
     CASE
-        WHEN worst.peer_gb_per_s IS NOT NULL THEN 'they match the other groups'
-        ELSE format('they reach {:.0f} GB/s', greatest(worst.link_gb_per_s / 2, 10)::DOUBLE)
+        WHEN worst.peer_gb_per_s IS NOT NULL THEN 'its transfers match the other groups'''
+        ELSE format('large messages reach {:.0f} GB/s', greatest(worst.link_gb_per_s / 2, 10)::DOUBLE)
     END AS what_if,
     work, if(worst.peer_gb_per_s IS NULL, 'collective_summary', 'slow_links') AS shown_by,
     ['exposed_communication'] AS explains

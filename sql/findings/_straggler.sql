@@ -80,7 +80,7 @@ SELECT
             THEN format('Find why {} is slower on rank {}, or move it off the step''s path.', _clip(_brief(cause)), rank)
         ELSE format('Look for work that only rank {} does, and check its host for busy or shared cores.', rank)
     END AS advice,
-    if(changes, 'the late rank matches the others', 'it matches the others') AS what_if, true AS matches_peers,
+    if(changes, 'the late rank matches the others', format('rank {} matches the others', rank)) AS what_if, true AS matches_peers,
     '^' || regexp_escape(cause) || '$' AS pattern, greatest(1 - cause_ns / own_ns, 0) AS factor,
     if(changes, 'collectives', 'stragglers') AS shown_by,
     ['host_bound', 'exposed_communication', 'pipeline_imbalance'] AS explains

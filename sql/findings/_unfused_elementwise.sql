@@ -6,7 +6,7 @@ CREATE OR REPLACE VIEW _unfused_elementwise AS
 WITH placed AS (
     SELECT
         *, kind = 'kernel' AND category IN ('elementwise', 'reduction') AND NOT is_compiled AS is_loose,
-        row_number() OVER in_stream AS position,
+        row_number() OVER in_stream AS position, sum(dur_ns) OVER (PARTITION BY run, rank) AS all_ns,
         count(*) FILTER (NOT is_loose AND kind <> 'memset') OVER in_stream AS breaks
     FROM _focus_work
     WINDOW in_stream AS (PARTITION BY run, rank, device, stream ORDER BY ts_ns, event_id)
@@ -34,7 +34,7 @@ totals AS (
     SELECT
         run, rank, count(*) AS calls, count(DISTINCT (device, stream, breaks, part)) AS chains,
         sum(dur_ns) / count(DISTINCT device) AS taken_ns,
-        sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS saved_ns,
+        sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS saved_ns, 100 * sum(dur_ns) / max(all_ns) AS pct,
         list_reverse_sort(list(DISTINCT (op_ns, _clip(coalesce(op, label)))))[:3] AS top,
         arg_max(place, (place_ns, place)) AS place,
         sum(dur_ns) FILTER (is_optimizers) > sum(dur_ns) / 2 AS is_optimizers,
@@ -46,17 +46,17 @@ totals AS (
 )
 SELECT
     run, rank, 'unfused_elementwise' AS finding, taken_ns AS cost_ns,
-    format('{:,} elementwise and reduction kernels in {} take {}, most in {}{}.',
-        calls, _counted(chains, 'chain', 'chains'), _duration(taken_ns),
+    format('{:,} elementwise and reduction kernels in {} take {}, {:.0f}% of the device''s work: mostly {}{}.',
+        calls, _counted(chains, 'chain', 'chains'), _duration(taken_ns), pct,
         array_to_string([op[2] FOR op IN top], ', '), coalesce(',' || place, '')) AS evidence,
     CASE
         WHEN is_optimizers THEN 'Most are the optimizer''s: give it fused=True.'
         WHEN engine IS NOT NULL THEN format('Turn on {}''s compilation, or use fused kernels for those layers.', engine)
         WHEN framework IS DISTINCT FROM 'torch' THEN 'Fuse each chain into one kernel.'
         WHEN is_compiled THEN 'They lie outside the compiled code: look for graph breaks (TORCH_LOGS=graph_breaks).'
-        ELSE 'Fuse them with torch.compile, or use fused kernels for norms, activations and the like.'
+        ELSE 'Fuse them with torch.compile, or use fused norms and activations.'
     END AS advice,
-    'each chain is one kernel' AS what_if, work, host, 'kernel_sequences' AS shown_by,
+    'each chain of them is one kernel' AS what_if, work, host, 'kernel_sequences' AS shown_by,
     ['small_kernels'] AS explains
 FROM totals
 JOIN _focus USING (run, rank)

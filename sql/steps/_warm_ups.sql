@@ -1,8 +1,18 @@
--- The calls in which the host compiles, tunes, loads modules, or sets a library up.
+-- The calls in which the host compiles, tunes, loads modules, captures a graph, or sets a library up.
 --
 -- @keep: the typical step, gaps and health use it
 CREATE OR REPLACE VIEW _warm_ups AS
-WITH calls AS (
+WITH captures AS (
+    SELECT
+        run, rank, event_id, kind, name, ts_ns,
+        lead(ts_ns + dur_ns) OVER (PARTITION BY run, rank, tid ORDER BY ts_ns) - ts_ns AS dur_ns, self_ns, step
+    FROM events
+    WHERE kind = 'runtime' AND (contains(name, 'StreamBeginCapture') OR contains(name, 'StreamEndCapture'))
+    QUALIFY contains(name, 'Begin')
+),
+calls AS (
+    FROM captures WHERE dur_ns > 100_000
+    UNION ALL
     SELECT run, rank, event_id, kind, name, ts_ns, dur_ns, self_ns, step FROM events
     WHERE dur_ns > 100_000 AND kind IN ('op', 'annotation', 'runtime', 'other')
     UNION ALL
@@ -23,7 +33,7 @@ suspects AS (
         ELSE regexp_matches(name,
             '\(dynamo_timed\)$|^_compile\.compile_inner|^(?:entire_frame|backend|inductor)_compile|^compile_fx'
             || '|^(?:CachingAutotuner|Autotuner)\.|^Xla(?:Compile|Pass|Autotun)|(?:Client|Compiler)(?:::|_)Compile'
-            || '|^(?:cu|cuda|hip)(?:(?:Module|Library)Load|GraphInstantiate|CtxCreate|DevicePrimaryCtxRetain|Init$)'
+            || '|^(?:cu|cuda|hip)(?:(?:Module|Library)Load|GraphInstantiate|StreamBeginCapture|CtxCreate|DevicePrimaryCtxRetain|Init$)'
             || '|^ncclCommInit|^(?:cublas|cudnn)\w*Create(?:_v2)?$|^zeModuleCreate$|^urProgram(?:Build|Link)'
             || '|^Lazy Function Loading$|^Runtime Triggered Module Loading$')
         END AS is_named,

@@ -1,5 +1,7 @@
 """A diagnosis in words, for the terminal, the report and Python alike."""
 
+import re
+
 from tracewh.analysis.diagnosis.findings import Finding
 from tracewh.analysis.diagnosis.fixes import LEAST_GAIN, Fix
 from tracewh.analysis.diagnosis.result import Diagnosis
@@ -8,7 +10,9 @@ from tracewh.output.units import counted, duration, percent
 
 WIDTH = 100
 MAX_FIXES = 3
-MAX_DEVICE_NAME = 60
+MAX_NAME = 60
+_COMPILES = re.compile(r"(?i)compil|dynamo|^Xla")
+_MAKERS = re.compile(r"\b(?:NVIDIA|Tesla|AMD Instinct) ")
 _LIMITS = {
     "compute": "compute",
     "communication": "communication",
@@ -42,7 +46,7 @@ def what_it_is(found: Diagnosis) -> str:
     job = found.job
     words = [] if job.workload == "unknown" else [job.workload]
     if job.devices:
-        words.append(f"on {cut(printable(' and '.join(job.devices)), MAX_DEVICE_NAME)}")
+        words.append(f"on {cut(printable(_MAKERS.sub('', ' and '.join(job.devices))), MAX_NAME)}")
     parts = [" ".join(words), _pace(found)]
     # With no device, the host is no news.
     if found.bound_by != "unknown" and (job.categories or found.bound_by != "host"):
@@ -67,11 +71,14 @@ def set_aside(found: Diagnosis) -> str:
     window = found.window
     if not window["set_aside_ns"]:
         return ""
-    what = "Start-up" if window["warm_up_ns"] >= window["profiler_ns"] else "The profiler"
+    what, culprit = "The profiler", cut(printable(window["culprit"] or ""), MAX_NAME)
+    if window["warm_up_ns"] >= window["profiler_ns"]:
+        what = "Compilation" if _COMPILES.search(culprit) else "Start-up"
     whole_ns = found.step_ns + window["set_aside_ns"]
     text = (
-        f"{what} takes {duration(window['set_aside_ns'])} of the {_period(found)}'s "
-        f"{duration(whole_ns)} and is left out, which leaves {duration(found.step_ns)}."
+        f"{what}{f' ({culprit})' * bool(culprit)} takes {duration(window['set_aside_ns'])} of the "
+        f"{_period(found)}'s {duration(whole_ns)} and is left out, which leaves "
+        f"{duration(found.step_ns)}."
     )
     if window["is_cold"]:
         text += " Even that is a cold start's time, so record again after a few warm-up steps."
@@ -86,9 +93,10 @@ def no_fix(found: Diagnosis) -> str:
         return f"No fix can be ranked. {found.doubt}"
     gains = f"no known fix would gain {LEAST_GAIN:.0%} of the {_period(found)}"
     if not found.is_healthy:
-        is_odd = found.bound_by in ("communication", "memory")
-        unexplained = f", yet no rule explains the time in {_LIMITS.get(found.bound_by)}" * is_odd
-        return f"{gains.capitalize()}{unexplained}."
+        # On the host of a job with no device, and on a device, that may be just its work.
+        if found.bound_by in ("unknown", "compute" if found.job.categories else "host"):
+            return f"{gains.capitalize()}."
+        return f"No fix is known: no rule explains why it is bound by {_LIMITS[found.bound_by]}."
     facts, categories = [], found.job.categories
     if total := sum(row["total_ns"] for row in categories):
         shares = [(row["total_ns"] / total, row["category"]) for row in categories[:2]]
@@ -101,9 +109,9 @@ def no_fix(found: Diagnosis) -> str:
 
 
 def _where(found: Diagnosis, finding: Finding) -> str:
-    is_of_one = found.run.has_many_ranks and finding.ranks == 1
-    says_rank = "rank " in finding.evidence.lower()
-    return f" on rank {finding.rank}" * (is_of_one and not says_rank)
+    if not found.run.has_many_ranks or "rank" in finding.evidence.lower():
+        return ""
+    return f" on rank {finding.rank}" if finding.ranks == 1 else f" (most on rank {finding.rank})"
 
 
 def gain(found: Diagnosis, fix: Fix) -> str:

@@ -1,8 +1,10 @@
 -- Each rank's focus, with a what-if that takes out of it what is not the job's own time.
-SELECT rank, step_ns, set_aside_ns, warm_up_ns, profiler_ns, is_cold, host
+SELECT rank, step_ns, set_aside_ns, warm_up_ns, profiler_ns, is_cold, culprit, host
 FROM _focus
 LEFT JOIN (
-    SELECT run, rank, list({from_ns: span.from_ns, to_ns: span.to_ns, factor: 0.0::DOUBLE}) AS host
+    SELECT
+        run, rank, _brief(arg_max(name, span.to_ns - span.from_ns)) AS culprit,
+        list({from_ns: span.from_ns, to_ns: span.to_ns, factor: 0.0::DOUBLE}) AS host
     FROM _focus_stalls AS span JOIN _focus USING (run, rank)
     WHERE cause IN ('warm_up', 'profiler') AND set_aside_ns > 0
     GROUP BY run, rank

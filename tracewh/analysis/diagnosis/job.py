@@ -39,6 +39,10 @@ class Job:
         return [row["device"] for row in self._run.rows(query_text("job/devices"))]
 
     @property
+    def chip(self) -> str:
+        return "TPU" if any("TPU" in name for name in self.devices) else "GPU"
+
+    @property
     def workload(self) -> str:
         """`training`, `serving`, `inference` or `unknown`."""
         phases = {row["phase"] for row in self.phases}

@@ -162,7 +162,10 @@ class Diagnosis:
         totals = dict.fromkeys(_LIMITS.values(), 0)
         for part, dur_ns in self.path_parts.items():
             totals[_LIMITS[part]] += dur_ns
-        return max(totals, key=totals.__getitem__) if any(totals.values()) else "unknown"
+        limit = max(totals, key=totals.__getitem__)
+        # Any cold start is bound by the host.
+        is_known = totals[limit] and not (limit == "host" and self.window["is_cold"])
+        return limit if is_known else "unknown"
 
     @property
     def is_healthy(self) -> bool:

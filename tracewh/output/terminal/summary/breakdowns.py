@@ -23,7 +23,7 @@ def by_step(found: Diagnosis, screen: Screen) -> list[str]:
         rows = _fastest_to_slowest(rows, "period_ns", next(r for r in rows if r["step"] == typical))
     columns = [_labels(rows, "step"), _durations(rows, "period_ns", "step time")]
     if any(row["span_ns"] is not None for row in rows):
-        title += ", with the GPU work that it launched"
+        title += ", with the device work that it launched"
         columns += _span_columns(rows)
     if len(found.run.typical_steps) > 1:
         columns.insert(1, Column("batch", [r["batch_type"] or "-" for r in rows], is_number=False))
@@ -35,12 +35,13 @@ def by_rank(found: Diagnosis, screen: Screen) -> list[str]:
 
 
 def _by_device(found: Diagnosis, screen: Screen) -> list[str]:
-    if not found.knows_busy_time:
+    # Of one device, the line on the whole trace has said it all.
+    if not found.knows_busy_time or len(found.devices) == 1:
         return []
     rows = found.devices
-    title = "By rank, from first to last GPU event"
+    title = "By rank, from first to last device event"
     if len(rows) > MAX_ROWS:
-        title += f"; those that stand out of {len(rows):,} GPUs"
+        title += f"; those that stand out of {len(rows):,} devices"
         rows = _extremes(rows)
     columns = [_labels(rows, "rank")]
     if len(found.devices) > len({device["rank"] for device in found.devices}):
@@ -96,7 +97,7 @@ def _durations(rows: Sequence[Row], column: str, heading: str) -> Column:
 
 
 def _span_columns(rows: Sequence[Row]) -> list[Column]:
-    headings = {"span_ns": "GPU span"} | {part: words[0] for part, words in PARTS.items()}
+    headings = {"span_ns": "span"} | {part: words[0] for part, words in PARTS.items()}
     return [_durations(rows, column, heading) for column, heading in headings.items()]
 
 

@@ -56,7 +56,7 @@ def _gpu_time(found: Diagnosis) -> str:
         for part in PARTS
         if found.device_total(part)
     )
-    text = f"GPU time, whole trace: {parts or 'none'}."
+    text = f"{found.job.chip} time, whole trace: {parts or 'none'}."
     if (pct := found.hidden_communication_pct) is not None:
         hidden = percent(pct) if pct else "none"
         text += f" Compute hides {hidden} of the communication."
@@ -65,7 +65,10 @@ def _gpu_time(found: Diagnosis) -> str:
 
 def _bounds(found: Diagnosis, screen: Screen) -> list[str]:
     by_size = sorted(found.path_parts.items(), key=lambda part: -part[1])
-    parts = {BOUNDS[part][0] if part in BOUNDS else part: dur_ns for part, dur_ns in by_size}
+    parts = {
+        BOUNDS.get(part, (part,))[0].replace("GPU", found.job.chip): dur_ns
+        for part, dur_ns in by_size
+    }
     if not found.job.categories and not found.path_parts.get("gpu_communication_bound"):
         return []
     label = "Critical path" + " across ranks" * found.run.has_many_ranks
@@ -74,6 +77,8 @@ def _bounds(found: Diagnosis, screen: Screen) -> list[str]:
 
 def _health(found: Diagnosis, screen: Screen) -> list[str]:
     rows = [r for r in found.problems if r["problem"] not in SAID_ABOVE or r["severity"] != "info"]
+    if found.window["set_aside_ns"] and found.window["warm_up_ns"] > found.window["profiler_ns"]:
+        rows = [row for row in rows if row["problem"] != "warm_up"]
     if not rows:
         return []
     worst, *others = rows

@@ -38,14 +38,16 @@ def extent(found: Diagnosis) -> str:
 def make_up(found: Diagnosis, screen: Screen) -> list[str]:
     """Return a line each on the step's categories, phases, gaps and MFU, where they are known."""
     job = found.job
-    lines = _shares(screen, "GPU work", {r["category"]: r["total_ns"] for r in job.categories})
+    lines = _shares(
+        screen, f"{job.chip} work", {r["category"]: r["total_ns"] for r in job.categories}
+    )
     if len(job.phases) > 1 and job.workload == "training":
-        lines += _shares(screen, "GPU by phase", _by_phase(job.phases, "gpu_ns"), False)
+        lines += _shares(screen, f"{job.chip} by phase", _by_phase(job.phases, "gpu_ns"), False)
         lines += _shares(screen, "Host by phase", _by_phase(job.phases, "host_ns"))
     gaps = {GAP_CAUSES[row["cause"]]: row["total_ns"] for row in job.gaps}
     whole_ns = job.step.step_ns if job.step else found.run.facts["dur_ns"] or 0
     if sum(gaps.values()) > NOTABLE_SHARE * whole_ns:
-        lines += _shares(screen, "GPU idle", gaps)
+        lines += _shares(screen, f"{job.chip} idle", gaps)
     if known := job.efficiency:
         covered = f"ops with {percent(known['covered_pct'])} of the compute time"
         lines += screen.item(f"MFU: {percent(known['mfu_pct'])}, counting {covered}.")
