@@ -77,6 +77,8 @@ SELECT
             format('{} ({})', op.name, _duration(op.self_ns)) FOR op IN busiest IF NOT is_xla AND 20 * op.self_ns > idle_ns
         ], ' and '), '') || '.', '')) AS evidence,
     CASE
+        WHEN regexp_matches(busiest[1].name, '^(?:cuda|hip|cuMem)(?:Malloc|Free|Alloc)') AND 2 * busiest[1].self_ns > idle_ns
+            THEN 'Do not allocate and free device memory in each step: leave the caching allocator on, and its cache full.'
         WHEN framework = 'jax' THEN 'Put more work in each jitted call, and do not wait for its results every step.'
         WHEN framework = 'tensorflow' THEN 'Put the whole step in one tf.function, with jit_compile=True.'
         WHEN is_xla OR framework IS NULL THEN 'Give the device more work for each launch, as with a larger batch.'

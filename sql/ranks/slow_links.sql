@@ -10,6 +10,7 @@
 -- excess_ns      BIGINT   Extra transfer time per step.
 --
 -- @scope: run
+-- @needs: peers
 -- @order: excess_ns DESC
 CREATE OR REPLACE VIEW slow_links AS
 FROM _slow_groups('_matched_collectives');

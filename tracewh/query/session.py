@@ -1,7 +1,7 @@
 """Run queries on a snapshot of a warehouse, with only the views that they need."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -57,7 +57,7 @@ class Session:
         open_databases.add(database := connect())
         self.database = database
         store_of(root).attach(self.database)
-        self._kept: dict[tuple[str, str], _Kept] = {}
+        self._kept: dict[tuple[str, str | None], _Kept] = {}
 
     @property
     def store(self) -> Store:
@@ -91,7 +91,11 @@ class Session:
                     is_one_run = len({key.run for key in snapshot}) == 1
                     keeps = ("run", "rank") if is_whole else ("run",) * is_one_run
                     keeps = () if uses.describes else keeps
-                    self._create_views(cursor, snapshot, *needed, library, keeps)
+                    kept = self._kept_rows(needed[1], snapshot, library, keeps)
+                    for name, table in kept.items():
+                        cursor.register(name, table)
+                    rest = library.without(kept).needed_by(uses)
+                    self._create_views(cursor, snapshot, *rest, library, keeps)
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
                     is_deep = is_select and len(needed[1]) >= _MANY_DEFINITIONS
@@ -163,49 +167,72 @@ class Session:
             if table == "events" and self._events_where:
                 select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))
-        runs = {key.run for key in snapshot}
-        one = "rank" if len(snapshot) == 1 else "run" if len(runs) == 1 else None
+        one = _one_of(snapshot)
         for each in definitions:
             try:
                 flat = "rank" not in keeps and flattening.create(
                     each, library, self.root, temporary=True
                 )
                 cursor.execute(flat or each.create(temporary=True, one=one))
-                is_kept = each.is_builtin and "keep" in each.tags and each.scope in keeps
-                # Comparing ranks costs nothing where there is one.
-                if is_kept and not (one == "rank" and each.scope == "run"):
-                    self._keep(cursor, each.name, one or "runs", snapshot, library)
+                if _is_kept(each, keeps):
+                    self._keep(cursor, each, snapshot, library)
             except duckdb.Error as error:
                 if each.is_builtin or isinstance(error, duckdb.IOException):
                     raise
                 raise _blame(each, error, library) from error
 
+    def _kept_rows(
+        self,
+        views: Iterable[Definition],
+        snapshot: dict[layout.RankKey, str],
+        library: Library,
+        keeps: Collection[str] = ("run", "rank"),
+    ) -> dict[str, pa.Table]:
+        """Return the rows of those that were kept, if data and SQL have stayed the same."""
+        found, one = {}, _one_of(snapshot)
+        for view in views:
+            if not _is_kept(view, keeps):
+                continue
+            behind = library.behind(view.name)[1]
+            kept, of_run = self._kept.get((view.name, one)), self._kept.get((view.name, "run"))
+            if kept and (kept.snapshot, kept.behind) == (snapshot, behind):
+                found[view.name] = kept.rows
+            elif (
+                one == view.scope == "rank"
+                and of_run
+                and of_run.behind == behind
+                and snapshot.items() <= of_run.snapshot.items()
+            ):
+                [key] = snapshot
+                with self.database.cursor() as cursor:
+                    rows = cursor.from_arrow(of_run.rows).filter(f"rank = {key.rank}")
+                    found[view.name] = rows.to_arrow_table()
+        return found
+
     def _keep(
         self,
         cursor: duckdb.DuckDBPyConnection,
-        view: str,
-        one: str,
+        view: Definition,
         snapshot: dict[layout.RankKey, str],
         library: Library,
     ) -> None:
-        """Stand a costly view's rows in for it, and reuse them while data and SQL stay the same."""
-        behind = library.behind(view)[1]
-        kept, of_run = self._kept.get((view, one)), self._kept.get((view, "run"))
-        if kept and (kept.snapshot, kept.behind) == (snapshot, behind):
-            rows = kept.rows
-        elif (
-            one == "rank"
-            and of_run
-            and of_run.behind == behind
-            and snapshot.items() <= of_run.snapshot.items()
-        ):
-            [key] = snapshot
-            rows = cursor.from_arrow(of_run.rows).filter(f"rank = {key.rank}").to_arrow_table()
-        else:
-            rows = _fetch_deep(cursor, f"FROM {view}", None)
-            self._kept[view, one] = _Kept(snapshot, behind, rows)
-        cursor.execute(f"DROP VIEW {view}")
-        cursor.register(view, rows)
+        """Stand a costly view's rows in for it."""
+        if (rows := self._kept_rows([view], snapshot, library).get(view.name)) is None:
+            rows = _fetch_deep(cursor, f"FROM {view.name}", None)
+            behind = library.behind(view.name)[1]
+            self._kept[view.name, _one_of(snapshot)] = _Kept(snapshot, behind, rows)
+        cursor.execute(f"DROP VIEW {view.name}")
+        cursor.register(view.name, rows)
+
+
+def _is_kept(view: Definition, scopes: Collection[str]) -> bool:
+    return view.is_builtin and "keep" in view.tags and view.scope in scopes
+
+
+def _one_of(snapshot: Collection[layout.RankKey]) -> str | None:
+    """Say whether these are one `rank` or one `run`."""
+    runs = {key.run for key in snapshot}
+    return "rank" if len(snapshot) == 1 else "run" if len(runs) == 1 else None
 
 
 def _fetch(cursor: duckdb.DuckDBPyConnection, sql: str, params: Params) -> pa.Table:

@@ -41,6 +41,8 @@ def library_for(run: Run) -> Library:
     stand_ins = {rule.name: _NO_ROWS for rule in rules if not all(map(has.get, rule.needs))}
     if run.has_many_ranks:
         stand_ins["_chosen_steps"] = "FROM _run_chosen_steps"
+    else:
+        stand_ins["_matched_collectives"] = "FROM _lone_collectives"
     return library.with_stand_ins(stand_ins)
 
 
