@@ -12,6 +12,7 @@ from benchmarks.simulate.vendors import CUDA
 @dataclass(frozen=True)
 class Gpu:
     name: str
+    properties: Mapping[str, int]  # As the profiler records them.
     tflops: Mapping[str, float]
     memory_gbps: float
     link_gbps: float  # In one direction.
@@ -21,6 +22,7 @@ class Gpu:
 
 A100 = Gpu(
     "NVIDIA A100-SXM4-80GB",
+    {"totalGlobalMem": 85_097_971_712, "computeMajor": 8, "computeMinor": 0, "numSms": 108},
     {"bf16": 312, "tf32": 156, "fp32": 19.5},
     2_039,
     300,
@@ -34,6 +36,7 @@ A100 = Gpu(
 )
 H100 = Gpu(
     "NVIDIA H100 80GB HBM3",
+    {"totalGlobalMem": 85_018_279_936, "computeMajor": 9, "computeMinor": 0, "numSms": 132},
     {"bf16": 989, "tf32": 494, "fp32": 67},
     3_350,
     450,

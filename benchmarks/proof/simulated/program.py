@@ -65,6 +65,8 @@ class Rank:
 
     def trace(self) -> dict[str, Any]:
         trace, ranks = self.process.recorder.trace(self._setup.ranks), range(self._setup.ranks)
+        for device in trace["deviceProperties"]:
+            device |= self._setup.hardware.gpu.properties
         if len(ranks) == 1:
             del trace["distributedInfo"]
         else:
