@@ -1,5 +1,6 @@
 -- How each rank compares with the others in each steady step: how `late_ns` it was for a collective at
--- most, how much more work it had, and how many times as large its inputs were.
+-- most, how much more work it had, and how many times as large its inputs were. The collector's
+-- pauses count with those of the step before, which can come after its last collective.
 --
 -- @scope: run
 CREATE OR REPLACE VIEW _late_ranks AS
@@ -15,7 +16,9 @@ SELECT
     run, rank, step, period_ns, late_ns, shape,
     device_ns - median(device_ns) OVER others AS more_device_ns, op_ns - median(op_ns) OVER others AS more_op_ns,
     elements / nullif(median(elements) OVER others, 0) AS input_ratio,
-    arg_min(shape, elements) OVER others AS other_shape
+    arg_min(shape, elements) OVER others AS other_shape,
+    coalesce(sum(stalled_ns) OVER (PARTITION BY run, rank ORDER BY step ROWS 1 PRECEDING), 0) AS collecting_ns
 FROM _step_loads
 JOIN (SELECT run, rank, step, max(late_ns) AS late_ns FROM arrivals GROUP BY ALL) AS lateness USING (run, rank, step)
+LEFT JOIN (FROM _step_stalls WHERE cause = 'garbage_collection') AS pauses USING (run, rank, step)
 WINDOW others AS (PARTITION BY run, step ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW);

@@ -4,7 +4,6 @@ CREATE OR REPLACE VIEW _data_loading AS
 WITH paced AS (
     SELECT
         *, max(if(is_chosen, loading_ns, 0)) OVER own AS typical_ns,
-        max(if(is_chosen, period_ns, 0)) OVER own AS typical_period_ns,
         least(loading_ns, greatest(typical_ns, nth_value(loading_ns, 2) OVER own)) AS usual_ns
     FROM _paced_stalls
     WINDOW own AS (
@@ -15,7 +14,7 @@ waits AS (
     SELECT
         run, rank, count(*) AS step_count, count(*) FILTER (20 * loading_ns > period_ns) AS stalled_steps,
         max(typical_ns) AS typical_ns, avg(usual_ns) AS mean_ns, max(usual_ns) AS longest_ns,
-        avg(_beyond_typical(usual_ns - typical_ns, period_ns - typical_period_ns)) AS beyond_ns,
+        least(mean_ns - max(typical_ns), avg(period_ns) - min(period_ns)) AS beyond_ns,
         mean_ns > 1.5 * max(typical_ns) AS is_bursty
     FROM paced
     GROUP BY run, rank

@@ -19,8 +19,8 @@ SELECT
     NULL::STRUCT(from_ns BIGINT, to_ns BIGINT, factor DOUBLE)[] AS host,
     -- These calls no longer wait for the device.
     NULL::BIGINT[] AS unblocked,
-    -- All but communication takes so many times as long, or as long as on the other ranks.
-    NULL::DOUBLE AS load_factor, NULL::BOOLEAN AS matches_peers,
+    -- Its work takes as long as the other ranks' does, or as the mean of the ranks that say so too.
+    NULL::BOOLEAN AS matches_peers, NULL::BOOLEAN AS evens_out,
     -- For a cost that counts by its mean: what the other steps gain beyond the typical one.
     NULL::DOUBLE AS beyond_ns,
 

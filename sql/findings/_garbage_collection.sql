@@ -6,22 +6,17 @@ CREATE OR REPLACE VIEW _garbage_collection AS
 WITH by_step AS (
     SELECT
         run, step, max(collecting_ns) AS pause_ns, avg(period_ns) AS period_ns, avg(is_chosen::INTEGER) AS chosen,
-        list(rank) FILTER (100 * collecting_ns > period_ns) AS paused
+        list(rank) FILTER (20 * collecting_ns > period_ns) AS paused
     FROM _paced_stalls
     GROUP BY run, step
-),
-paced AS (
-    SELECT *, first_value(pause_ns) OVER own AS typical_ns, first_value(period_ns) OVER own AS typical_period_ns
-    FROM by_step
-    WINDOW own AS (PARTITION BY run ORDER BY chosen DESC, step)
 ),
 pauses AS (
     SELECT
         run, avg(pause_ns) AS mean_ns, max(pause_ns) AS longest_ns, count(step) AS step_count,
         count(paused) AS paused_steps, arg_max(step, pause_ns) AS worst_step,
         list_sort(list_distinct(flatten(list(paused)))) AS paused_ranks,
-        avg(_beyond_typical(pause_ns - typical_ns, period_ns - typical_period_ns)) AS beyond_ns
-    FROM paced
+        least(mean_ns - arg_max(pause_ns, chosen), avg(period_ns) - min(period_ns)) AS beyond_ns
+    FROM by_step
     GROUP BY run
 ),
 own AS (
@@ -43,11 +38,12 @@ SELECT
     run, rank, 'garbage_collection' AS finding, if(is_worst, mean_ns, 0) AS cost_ns,
     if(step_count > 1, beyond_ns, NULL) AS beyond_ns,
     'Python''s collector stops the job for ' || CASE
+        WHEN paused_steps = 0 THEN _duration(mean_ns) || ' a step'
         WHEN step_count > 1 THEN format('up to {} (step {}), in {} of {} steps',
             _duration(longest_ns), worst_step, paused_steps, step_count)
         ELSE _duration(longest_ns)
     END || CASE
-        WHEN peers = 0 THEN ''
+        WHEN peers = 0 OR paused_steps = 0 THEN ''
         WHEN len(paused_ranks) > 4 THEN format(', on {:,} ranks', len(paused_ranks))
         ELSE format(', on rank{} {}', if(len(paused_ranks) = 1, '', 's'), array_to_string(paused_ranks, ', '))
     END || '.' AS evidence,

@@ -1,19 +1,28 @@
--- Large messages take over twice as long as they should, even at their best. Where all ranks are
--- known to share a host, the measure is half of what the devices' own links give; elsewhere it is what
--- 100 Gb/s Ethernet does. A group is also slow if others like it are much faster.
+-- Large messages are far slower than any link that the job should have, even at their best. A job of
+-- up to 8 ranks is likely to have one host, and to reach half of what its devices' links give; any
+-- other should match 100 Gb/s Ethernet. A group is also slow if others like it are much faster.
 --
 -- @scope: run
 -- @needs: device, collectives
 CREATE OR REPLACE VIEW _slow_network AS
 WITH hosts AS (
-    SELECT run, count(DISTINCT host) = 1 AND count(host) = max(world_size) AS is_one_host FROM ranks
+    SELECT
+        run, count(DISTINCT host) = 1 AND count(host) = max(world_size) AS is_one_host,
+        is_one_host OR count(DISTINCT host) <= 1 AND max(world_size) <= 8 AS may_be_one_host
+    FROM ranks
     GROUP BY run
 ),
 large AS (
     SELECT
         run, rank, event_id, matched.step, ts_ns, operation, bytes, transfer_ns, members, group_size, process_group,
         _in_focus(focus, matched.step, ts_ns) AS is_in_focus, bus_bytes / transfer_ns AS gb_per_s,
-        if(is_one_host, _link_gb_per_s(device, group_size), NULL) AS link_gb_per_s, peer_gb_per_s,
+        if(may_be_one_host, _link_gb_per_s(device, group_size), NULL) AS link_gb_per_s, peer_gb_per_s,
+        -- The less is known, the slower it must be. With a member unseen, the time may hold a wait.
+        CASE
+            WHEN members < group_size AND is_rendezvous THEN 5
+            WHEN link_gb_per_s IS NULL THEN 7
+            ELSE if(is_one_host, link_gb_per_s / 5, least(20, link_gb_per_s / 5))
+        END AS slow_gb_per_s,
         coalesce(bus_bytes / peer_gb_per_s, 50_000 + bus_bytes / greatest(link_gb_per_s / 2, 10)) AS usual_ns,
         max(gb_per_s) OVER alike AS best_gb_per_s, min(gb_per_s) OVER alike AS worst_gb_per_s,
         max(bytes) OVER alike AS most_bytes
@@ -25,7 +34,7 @@ large AS (
     WHERE bytes >= 4e6 AND bus_bytes > 0 AND transfer_ns > 0 AND NOT name ^@ 'gloo:' AND (is_rendezvous OR has_wait)
     WINDOW alike AS (PARTITION BY run, rank, group_key, operation)
     QUALIFY is_in_focus AND transfer_ns > usual_ns
-        AND (peer_gb_per_s IS NOT NULL OR min(transfer_ns / usual_ns) OVER alike > 2)
+        AND (peer_gb_per_s IS NOT NULL OR bool_and(transfer_ns > 100_000 + bus_bytes / slow_gb_per_s) OVER alike)
 ),
 totals AS (
     SELECT
@@ -43,7 +52,7 @@ SELECT
         if(worst.peer_gb_per_s IS NULL, '', coalesce(' in group ' || _clip(worst.process_group), '')),
         CASE
             WHEN worst.peer_gb_per_s IS NOT NULL THEN 'like groups reach ' || _three_digits(worst.peer_gb_per_s)
-            WHEN worst.link_gb_per_s IS NOT NULL THEN 'the devices'' own links give ' || _three_digits(worst.link_gb_per_s)
+            WHEN worst.link_gb_per_s IS NOT NULL THEN 'links within a host give ' || _three_digits(worst.link_gb_per_s)
             ELSE 'even 100 Gb/s Ethernet gives 10'
         END,
         if(worst.members < worst.group_size, ' Or it waits for a rank with no trace.', '')) AS evidence,

@@ -24,7 +24,7 @@ totals AS (
 SELECT
     run, rank, 'small_kernels' AS finding, taken_ns AS cost_ns,
     -- Every model has some, and more so one that graphs or a compiler have been over.
-    if(replays OR is_xla OR is_compiled, 15, 5) AS least_pct,
+    if(replays OR is_xla OR is_compiled, 10, 5) AS least_pct,
     format('{:,} kernels of under 10 us take {} with their pauses{}.{}',
         calls, _duration(taken_ns), coalesce(', most often' || place, ''),
         coalesce(if(pair[1] = pair[2], ' The commonest is ' || _clip(pair[1]),

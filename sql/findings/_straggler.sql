@@ -29,7 +29,7 @@ steady AS (
 lasts AS (
     SELECT
         *,
-        10 * late_ns > period_ns AND (
+        10 * late_ns > period_ns AND 2 * collecting_ns < late_ns AND (
             more_device_ns IS NOT NULL OR input_ratio > 1.15
             OR late_ns > 10_000_000 AND (3 * late_ns > period_ns OR 4 * more_op_ns < late_ns AND 5 * late_ns > period_ns)
         ) AS is_late
@@ -39,24 +39,25 @@ lasts AS (
 turns AS (
     SELECT
         run, count(*) AS step_count, count(*) FILTER (is_late) AS late_steps,
-        count(DISTINCT rank) FILTER (is_late) AS late_ranks, median(late_ns) AS delay_ns,
+        count(DISTINCT rank) FILTER (is_late) AS late_ranks, max(rank) FILTER (is_late) AS late_rank,
+        median(late_ns) FILTER (is_late) AS delay_ns,
         median(input_ratio) FILTER (is_late) > 1.15 AS has_more_input,
         arg_max({own: shape, other: other_shape}, input_ratio) AS shapes,
         median(2 * more_device_ns - late_ns) > 0 AS is_devices
     FROM lasts
     GROUP BY run
-    HAVING step_count >= 4 AND 2 * late_steps > step_count AND late_ranks > 1
+    HAVING step_count >= 4 AND 2 * late_steps >= step_count
 ),
 changing AS (
     SELECT
-        late.run, late.rank, late_ns AS cost_ns, has_more_input, shapes, is_devices, true AS changes,
-        format('The late rank changes from step to step: in {} of {} steps, one of {} ranks is some {} late',
-            late_steps, step_count, late_ranks, _duration(delay_ns)) AS lateness
+        late.run, late.rank, late_ns AS cost_ns, has_more_input, shapes, is_devices, late_ranks > 1 AS changes,
+        if(changes, 'The late rank changes from step to step: one or another', format('Rank {}', rank))
+        || format(' is some {} late in {} of {} steps', _duration(delay_ns), late_steps, step_count) AS lateness
     FROM late
     JOIN _focus USING (run, rank, step)
     JOIN turns USING (run)
     ANTI JOIN (SELECT DISTINCT run FROM stragglers WHERE is_straggler) AS blamed USING (run)
-    WHERE 10 * late_ns > late.period_ns
+    WHERE 10 * late_ns > late.period_ns AND (late_ranks > 1 OR rank = late_rank)
 )
 SELECT
     run, rank, 'straggler' AS finding, cost_ns,
@@ -82,6 +83,6 @@ SELECT
     END AS advice,
     if(changes, 'the late rank matches the others', format('rank {} matches the others', rank)) AS what_if, true AS matches_peers,
     '^' || regexp_escape(cause) || '$' AS pattern, greatest(1 - cause_ns / own_ns, 0) AS factor,
-    if(changes, 'collectives', 'stragglers') AS shown_by,
+    if(changes IS NULL, 'stragglers', 'collectives') AS shown_by,
     ['host_bound', 'exposed_communication', 'pipeline_imbalance'] AS explains
 FROM (FROM steady UNION ALL BY NAME FROM changing);

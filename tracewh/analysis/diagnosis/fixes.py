@@ -94,8 +94,11 @@ class Ranking:
         plan: list[Stage] = []
         best, step_ns, mean_ns = self.fixes[0].finding, self._step_ns, self._mean_step_ns
         gains = self._gains(best)
-        while self._is_gain(gains[1]) and gains[0] < step_ns:
+        while self._is_gain(gains[1]) and gains[0] < step_ns and gains[1] < mean_ns:
             step_ns, mean_ns = step_ns - gains[0], mean_ns - gains[1]
+            if best.beyond_ns is not None:
+                # A stall on one rank can spill into the others' next step, and so into the median.
+                step_ns = min(step_ns, mean_ns)
             plan.append(Stage(best, step_ns, mean_ns))
             made = [stage.finding.name for stage in plan]
             rest = [each for each in findings if each.name not in made]

@@ -78,12 +78,11 @@ class Replay:
                 self._scale_work(factors, rank, work)
             if len(calls := _listed(row, "unblocked")):
                 dropped |= self._waits_of(rank, calls)
-            if "load_factor" in row.column_names and (load := row["load_factor"][0].as_py()):
-                is_work = self._bound != Bound.gpu_communication_bound
-                factors[is_work & (self._cycle.rank == rank)] = load
-            if "matches_peers" in row.column_names and row["matches_peers"][0].as_py():
-                for bound in (Bound.cpu_bound, Bound.gpu_compute_bound):
-                    self._match_peers(factors, rank, bound)
+        for rank in _ranks_with(rows, "matches_peers"):
+            for bound in (Bound.cpu_bound, Bound.gpu_compute_bound):
+                self._match_peers(factors, rank, bound)
+        if stages := _ranks_with(rows, "evens_out"):
+            self._even_out(factors, stages)
         factors[self._cycle.is_earlier] = 1
         return Change(factors, dropped)
 
@@ -147,6 +146,20 @@ class Replay:
         if more_ns > 0 and excess.any():
             saved = excess * min(more_ns / excess.sum(), 1)
             factors[nodes[place == at]] = (1 - saved / np.maximum(own, 1))[name[place == at]]
+
+    def _even_out(self, factors: np.ndarray, ranks: list[int]) -> None:
+        """Give each the mean of their work, as moving layers would."""
+        has_device = (self._bound == Bound.gpu_compute_bound).any()
+        counts = self._bound == (Bound.gpu_compute_bound if has_device else Bound.cpu_bound)
+        counts &= self._cycle.is_own
+        loads = [self._services[counts & (self._cycle.rank == rank)].sum() for rank in ranks]
+        is_work = self._bound != Bound.gpu_communication_bound
+        for rank, load in zip(ranks, loads, strict=True):
+            factors[is_work & (self._cycle.rank == rank)] = np.mean(loads) / load if load else 1
+
+
+def _ranks_with(rows: pa.Table, flag: str) -> list[int]:
+    return list(rows.filter(rows[flag])["rank"].to_pylist()) if flag in rows.column_names else []
 
 
 def _listed(row: pa.Table, column: str) -> pa.Array:

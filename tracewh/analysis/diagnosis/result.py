@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tracewh.analysis.diagnosis import findings, ranks
 from tracewh.analysis.diagnosis.findings import Finding
-from tracewh.analysis.diagnosis.fixes import Fix, Ranking, Stage
+from tracewh.analysis.diagnosis.fixes import LARGE_COST, Fix, Ranking, Stage
 from tracewh.analysis.diagnosis.job import Job
 from tracewh.analysis.diagnosis.replay import Replay
 from tracewh.analysis.graph.path import SolvedPath
@@ -174,7 +174,7 @@ class Diagnosis:
         is_seen = self.run.typical_step is not None and not self.job.lacks_device_work
         own = "gpu_compute_bound" if self.job.categories else "cpu_bound"
         works = self.path_parts.get(own, 0) > _HEALTHY_SHARE * sum(self.path_parts.values())
-        has_faults = self.fixes or self.costs or self.window["is_cold"]
+        has_faults = self.fixes or self.costs or self.window["is_cold"] or self.waiting_pct
         return works and is_sound and is_seen and not has_faults
 
     def evidence_words(self, finding: Finding) -> tuple[str, ...]:
@@ -201,8 +201,13 @@ class Diagnosis:
         return SolvedPath(solve(rank, steps=rank.typical_step.step if rank.typical_step else None))
 
     @cached_property
-    def waiting(self) -> Row:
-        return self._ask("waiting", step=self.typical_window[1])[0]
+    def waiting_pct(self) -> float | None:
+        """The part of collectives' time that is a wait, if it is most, and much of the step."""
+        if not self.run.has_many_ranks:
+            return None
+        [row] = self._ask("waiting", step=self.typical_window[1])
+        is_much = row["pct"] and row["pct"] >= 50 and row["wait_ns"] >= LARGE_COST * self.step_ns
+        return float(row["pct"]) if is_much else None
 
     @cached_property
     def problems(self) -> list[Row]:

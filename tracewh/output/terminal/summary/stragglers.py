@@ -29,11 +29,10 @@ def who_is_late(found: Diagnosis, screen: Screen) -> list[str]:
 
 
 def _waiting(found: Diagnosis) -> str:
-    wait_ns, pct = found.waiting["wait_ns"] or 0, found.waiting["pct"] or 0
-    if pct < 50 or wait_ns < 0.1 * found.step_ns:
+    if (pct := found.waiting_pct) is None:
         return ""
     late = "a late host" if found.bound_by == "host" and found.job.categories else "the last rank"
-    return f"{min(pct, 99):.0f}% of the time in collectives is a wait for {late}, not transfer."
+    return f"{int(pct)}% of the time in collectives is a wait for {late}, not transfer."
 
 
 def _others(found: Diagnosis) -> str:
