@@ -14,7 +14,7 @@ totals AS (
     SELECT
         run, rank, count(*) AS calls, sum(taken_ns) / count(DISTINCT device) AS taken_ns,
         mode(pair ORDER BY pair) AS pair, _usual_place(place) AS place,
-        avg(is_replayed::INTEGER) > 0.5 AS replays, avg(is_optimizers::INTEGER) > 0.5 AS is_optimizers,
+        avg(is_optimizers::INTEGER) > 0.5 AS is_optimizers,
         list({event_id: event_id, factor: 0.5}) AS work,
         list({from_ns: issued_ns, to_ns: launched_ns, factor: 0.5}) FILTER (launched_ns IS NOT NULL) AS host
     FROM small
@@ -23,8 +23,8 @@ totals AS (
 )
 SELECT
     run, rank, 'small_kernels' AS finding, taken_ns AS cost_ns,
-    -- Every model has some, and more so one that graphs or a compiler have been over.
-    if(replays OR is_xla OR is_compiled, 10, 5) AS least_pct,
+    -- Every model has some.
+    5 AS least_pct,
     format('{:,} kernels of under 10 us take {} with their pauses{}.{}',
         calls, _duration(taken_ns), coalesce(', most often' || place, ''),
         coalesce(if(pair[1] = pair[2], ' The commonest is ' || _clip(pair[1]),
