@@ -21,6 +21,7 @@ from tracewh.cli import (
     export,
     ingest,
     manage,
+    mcp,
     query,
     report,
     shell,
@@ -49,6 +50,7 @@ COMMANDS = (
     manage.runs,
     manage.drop,
     shell.shell,
+    mcp.mcp,
 )
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.

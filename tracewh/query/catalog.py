@@ -124,11 +124,7 @@ class Catalog:
 def open_session(path: layout.Place) -> Session:
     """Open a warehouse. That runs none of its own SQL, and says which of it is refused."""
     root = layout.resolve(path)
-    if not layout.is_warehouse(root):
-        raise TracewhError(
-            f"There is no warehouse at {root}. "
-            "Make one with `tracewh ingest`, or name another with -w."
-        )
+    layout.require_warehouse(root)
     catalog = Catalog(root)
     for warning in catalog.library.warnings:
         log.warning("%s", warning)

@@ -13,13 +13,15 @@ from tracewh.storage.layout import Root
 from tracewh.storage.schema import TABLES
 
 # With ROW_MAKERS, the table functions that own SQL may call. Others change settings or write logs.
-_READ_BY_NAME = {
+READ_BY_NAME = {
     *("query", "query_table", "glob", "parquet_metadata", "parquet_scan", "parquet_schema"),
     *("read_blob", "read_csv", "read_csv_auto", "read_json", "read_json_auto"),
     *("read_json_objects", "read_ndjson", "read_ndjson_auto", "read_parquet", "read_text"),
 }
+# The first binds a query that it is given as text.
+BARRED_FUNCTIONS = {"json_serialize_plan", "write_log"}
 # These spell the names of files and tables, so a macro in their place could redirect any view.
-_RESERVED = {"if", "list_value", "string_split", *_READ_BY_NAME}
+_RESERVED = {"if", "list_value", "string_split", *READ_BY_NAME}
 _ADDRESS = re.compile(r':"*/"*/')
 
 
@@ -76,15 +78,14 @@ def _trespasses(
     uses, names = definition.uses, list(definition.uses.relations)
     if uses.writes:
         yield f"{definition.name} writes, and may only read"
-    # The first binds a query that it is given as text.
-    for name in uses.functions & {"json_serialize_plan", "write_log"}:
+    for name in uses.functions & BARRED_FUNCTIONS:
         yield f"{definition.name} calls {name}(), which own SQL may not"
     for call in uses.table_calls:
         name, given = ".".join(call["qualified_name"]["path"]).lower(), arguments(call)
         macro = known.get(name.removeprefix("main."))
         if macro and macro.kind == "macro" and macro.forms[0].is_table:
             given = _table_names(call, macro)
-        elif name in _READ_BY_NAME:
+        elif name in READ_BY_NAME:
             # Options come after the names.
             given = given[:1]
         elif name in parsing.ROW_MAKERS:

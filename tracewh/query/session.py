@@ -73,10 +73,12 @@ class Session:
         inputs: Mapping[str, pa.Table] | None = None,
         library: Library | None = None,
         is_select: bool = False,
+        fetch: Callable[[duckdb.DuckDBPyConnection, str, Params], pa.Table] | None = None,
     ) -> pa.Table:
         """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`.
 
         `is_select` promises one SELECT that wants all those ranks, which can be planned faster.
+        `fetch` runs it in another way, on a cursor that has the views.
         """
         library = library or Library(self.root)
         uses = _uses(sql, library, inputs or ())
@@ -95,7 +97,7 @@ class Session:
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
                     is_deep = is_select and len(needed[1]) >= _MANY_DEFINITIONS
-                    result = (_fetch_deep if is_deep else _fetch)(cursor, sql, params)
+                    result = (fetch or (_fetch_deep if is_deep else _fetch))(cursor, sql, params)
                 except duckdb.Error as error:
                     # A writer may have replaced or dropped a rank whose files were listed.
                     state, snapshot = snapshot, self.store.snapshot(run, rank)

@@ -43,13 +43,13 @@ def describe_views(session: Session | None) -> pa.Table:
     rows = []
     for entry in Library(session.root if session else None).describe():
         if session and entry.topic == "own" and entry.kind == "view":
-            entry = _with_real_columns(entry, session)
+            entry = with_real_columns(entry, session)
         for column in entry.columns or [(None, None, None)]:
             rows.append(dict(zip(_COLUMNS, (*entry[:2], entry.doc, *column), strict=True)))
     return pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(_COLUMNS, pa.string())))
 
 
-def _with_real_columns(entry: Entry, session: Session) -> Entry:
+def with_real_columns(entry: Entry, session: Session) -> Entry:
     """A user's view need not document its columns."""
     try:
         described = session.query(f"DESCRIBE {identifier(entry.name)}").to_pylist()

@@ -100,6 +100,14 @@ def is_warehouse(root: Root) -> bool:
     return True
 
 
+def require_warehouse(root: Root) -> None:
+    if not is_warehouse(root):
+        raise TracewhError(
+            f"There is no warehouse at {root}. "
+            "Make one with `tracewh ingest`, or name another with -w."
+        )
+
+
 def names_in(folder: str | Path) -> list[str]:
     try:
         return os.listdir(folder)

@@ -48,7 +48,7 @@ def factors(graph: Graph, scale: Mapping[str, float], ranks: Collection[int] | N
 def matching_names(graph: Graph, pattern: str) -> Mask:
     try:
         search = re.compile(pattern).search
-    except (re.error, TypeError) as error:
+    except (re.error, TypeError, OverflowError) as error:
         raise TracewhError(f"{pattern!r} is not a regular expression: {error}.") from error
     return np.array([name is not None and bool(search(name)) for name in graph.names])
 

@@ -1,0 +1,1 @@
+"""Serve a warehouse to a coding agent, by the Model Context Protocol."""
