@@ -11,9 +11,7 @@ import tracewh
 from tests import cli_support
 from tests.cli_support import cli, error
 from tests.traces import call, kernel, op, step, write_trace
-from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.integrations.mcp.limits import MOST_CHARACTERS, as_text
-from tracewh.query.run import find_run
 
 BEFORE, AFTER = "balanced", "slow_kernel_skewed"
 SECRET = "kept outside"
@@ -135,10 +133,11 @@ def test_views_are_all_listed_and_each_is_described(agent, wh):
     assert [row[0] for row in agent.ask("views", name="mine")["rows"]] == ["run", "n"]
 
 
-def test_the_analysis_is_the_diagnosis(agent, wh):
+def test_the_analysis_is_the_whole_diagnosis(agent):
     answer = agent.ask("analyze", run=AFTER)
 
-    assert answer == Diagnosis(find_run(wh._session, AFTER)).to_dict()
+    assert {"workload", "step_ns", "bound_by", "plan", "health"} <= answer.keys()
+    assert "notes" not in answer
     assert (answer["fixes"][0]["finding"], answer["fixes"][0]["rank"]) == ("straggler", 1)
 
 

@@ -6,10 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from tracewh.analysis.diagnosis.record import as_dict
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.analysis.diff import changes
 from tracewh.analysis.graph.path import SolvedPath
 from tracewh.analysis.graph.search import solve
+from tracewh.analysis.graph.window import step_numbers
 from tracewh.errors import TracewhError
 from tracewh.integrations.mcp.limits import CELL_CHARACTERS, PROSE_CHARACTERS, as_text
 from tracewh.integrations.mcp.rows import first_rows
@@ -51,7 +53,7 @@ def views(session: Session, name: str | None) -> str:
 
 
 def analyze(session: Session, run: str | None) -> str:
-    answer = Diagnosis(find_run(session, run)).to_dict()
+    answer = as_dict(Diagnosis(find_run(session, run)))
     return as_text(answer, PROSE_CHARACTERS, "Query `findings` and `trace_health` for the rest.")
 
 
@@ -82,7 +84,7 @@ def what_if(
     chosen = whole if rank is None else find_run(session, whole.name, rank)
     if step is None and (typical := whole.typical_step):
         # The run's own, if it can be, so that answers on its ranks can be compared.
-        typical = typical if typical.is_on_all_ranks else chosen.typical_step
+        typical = typical if typical.step in step_numbers(chosen) else chosen.typical_step
         step = typical.step if typical else None
     path = recorded = SolvedPath(solve(chosen, steps=step))
     answer: Row = {"run": path.run, "ranks": len(path.ranks), "step": step}
