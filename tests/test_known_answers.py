@@ -23,6 +23,8 @@ def holds(warehouse, check):
     if "sql" in check:
         expected = [pytest.approx(tuple(row), abs=check["tolerance"]) for row in check["rows"]]
         assert rows(warehouse, check["sql"]) == expected
+    elif "diagnosis" in check:
+        agrees(warehouse.analyze().to_dict(), **check["diagnosis"])
     elif "command" in check:
         printed = output(*check["command"], "-w", warehouse.path)
         assert re.search(check.get("says", ""), printed)
@@ -38,6 +40,22 @@ def holds(warehouse, check):
             assert gain_ns == pytest.approx(change["gain_ns"], abs=change["tolerance_ns"])
 
 
+def agrees(found, has=(), lacks=(), health=(), never_advises="(?!)", **expected):
+    fixes = found["fixes"]
+    first = fixes[0] if fixes else {"finding": "", "gain_ns": 0}
+    found |= {"first": first["finding"], "first_gain_ns": first["gain_ns"]}
+    for key, wanted in expected.items():
+        if key.endswith("_ns"):
+            assert wanted[0] <= found[key] <= wanted[1]
+        else:
+            assert re.search(wanted, found[key])
+    assert set(has) <= {fix["finding"] for fix in fixes}
+    assert not set(lacks) & {fix["finding"] for fix in fixes}
+    assert set(health) <= {row["problem"] for row in found["health"]}
+    assert not any(re.search(never_advises, fix["advice"]) for fix in fixes + found["costs"])
+    assert all(0 < fix["gain_ns"] <= fix["cost_ns"] <= found["step_ns"] for fix in fixes)
+
+
 def checks(cases, *topics):
     return [
         pytest.param(case["path"], check, id=f"{name}-{topic}-{number}")
@@ -47,7 +65,7 @@ def checks(cases, *topics):
     ]
 
 
-@pytest.mark.parametrize(("path", "check"), checks(JOBS, "job", "model"))
+@pytest.mark.parametrize(("path", "check"), checks(JOBS, "job", "model", "diagnosis"))
 def test_a_real_job(reference, path, check):
     holds(reference(f"traces/{path}"), check)
 

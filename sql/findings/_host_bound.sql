@@ -12,16 +12,24 @@ WITH starved AS (
     -- Devices that take turns are each idle while the host waits for the other.
     QUALIFY row_number() OVER (PARTITION BY run, rank ORDER BY gaps_ns, device) = 1
 ),
--- Gaps lie between device events, which misses how a trace's first step begins.
-openings AS (
-    SELECT run, rank, sum(greatest(least(span.to_ns, launch_ns) - greatest(span.from_ns, focus.from_ns), 0)) AS opening_ns
-    FROM _focus_stalls AS span
-    JOIN _focus AS focus USING (run, rank)
-    JOIN (
-        SELECT run, rank, arg_min(launch_id, ts_ns) AS event_id FROM events WHERE _is_device_work(kind) GROUP BY ALL
-    ) AS firsts USING (run, rank)
-    JOIN (SELECT run, rank, event_id AS launch_id, ts_ns AS launch_ns FROM _focus_calls) AS call USING (run, rank)
-    WHERE launch_id = firsts.event_id AND cause IS NULL AND focus.step IS NOT NULL
+-- Gaps lie between device events, which misses how a trace's first step begins and its last one ends.
+ends AS (
+    SELECT run, rank, min(ts_ns) AS first_ns, max(ts_ns + dur_ns) AS last_ns
+    FROM (
+        SELECT run, rank, kind, name, min(ts_ns) AS ts_ns, max(ts_ns + dur_ns) - min(ts_ns) AS dur_ns FROM events
+        WHERE kind = 'runtime' OR _is_device_work(kind)
+        GROUP BY ALL
+    )
+    WHERE kind <> 'runtime' OR blocking_call(name) IS NOT NULL
+    GROUP BY run, rank
+),
+outside AS (
+    SELECT run, rank, sum(
+        greatest(least(span.to_ns, first_ns) - greatest(span.from_ns, focus.from_ns), 0)
+        + greatest(least(span.to_ns, finish_ns) - greatest(span.from_ns, last_ns), 0)
+    ) AS outer_ns
+    FROM _focus_stalls AS span JOIN _focus AS focus USING (run, rank) JOIN ends USING (run, rank)
+    WHERE cause IS NULL AND step IS NOT NULL
     GROUP BY run, rank
 ),
 launches AS (
@@ -97,8 +105,8 @@ SELECT
     [{from_ns: span.from_ns, to_ns: span.to_ns, factor: factor} FOR span IN spans] AS host,
     pattern, 'op_breakdown' AS shown_by, ['small_kernels'] AS explains
 FROM (
-    SELECT *, coalesce(gaps_ns, 0) + coalesce(opening_ns, 0) AS idle_ns
-    FROM _focus LEFT JOIN starved USING (run, rank) LEFT JOIN openings USING (run, rank)
+    SELECT *, coalesce(gaps_ns, 0) + coalesce(outer_ns, 0) AS idle_ns
+    FROM _focus LEFT JOIN starved USING (run, rank) LEFT JOIN outside USING (run, rank)
 ) AS focus
 JOIN _job_traits USING (run, rank)
 JOIN launches USING (run, rank)

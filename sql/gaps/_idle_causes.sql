@@ -3,12 +3,24 @@
 --
 -- @keep: findings and health build on it, and it reads all launches
 CREATE OR REPLACE VIEW _idle_causes AS
-WITH gaps AS (
-    -- A step's first gap can begin before its period does.
-    SELECT * REPLACE (ts_ns + dur_ns - greatest(ts_ns, from_ns) AS dur_ns)
+WITH periods AS (
+    SELECT run, rank, step, from_ns, lag({step: step, from_ns: from_ns, finish_ns: finish_ns}) OVER (
+        PARTITION BY run, rank ORDER BY ts_ns
+    ) AS previous
+    FROM _step_periods
+    QUALIFY row_number() OVER (PARTITION BY run, rank, step ORDER BY ts_ns) = 1
+),
+gaps AS (
+    -- A step's first gap can begin in the period before.
+    SELECT * REPLACE (
+        unnest([step, previous.step]) AS step,
+        unnest([
+            ts_ns + dur_ns - greatest(ts_ns, from_ns),
+            if(previous IS NULL, 0, least(ts_ns + dur_ns, previous.finish_ns) - greatest(ts_ns, previous.from_ns))
+        ]) AS dur_ns
+    )
     FROM _gap_causes
-    LEFT JOIN (SELECT run, rank, step, min(from_ns) AS from_ns FROM _step_periods GROUP BY ALL)
-        USING (run, rank, step)
+    LEFT JOIN periods USING (run, rank, step)
 )
 SELECT
     run, rank, device, step,

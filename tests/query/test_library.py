@@ -39,7 +39,7 @@ def test_the_tags_in_use_are_those_that_the_docs_explain():
 
     tags = {tag for each in LIBRARY.definitions.values() for tag in each.tags}
 
-    assert tags == {"keep", "needs", "order", "scope"}
+    assert tags == {"flatten", "keep", "needs", "order", "scope"}
     assert all(f"`@{tag}" in page for tag in tags)
 
 

@@ -1,158 +1,97 @@
+"""Each finding on a job where it must fire, and on its twin where it must not."""
+
+import re
+
 import pytest
 
-from tests.traces import (
-    H100,
-    LOADER,
-    annotation,
-    call,
-    frame,
-    kernel,
-    memcpy,
-    op,
-    rows,
-    step,
-    value,
-)
-from tracewh.analysis.diagnosis.result import Diagnosis
-from tracewh.query.run import find_run
-from tracewh.query.session import Session
+import tracewh
+from tests.jobs import JOBS
+from tests.traces import in_shell
 
 pytestmark = pytest.mark.slow
 
-FORWARD = {"Sequence number": 3, "Fwd thread id": 0}
+# The job, its finding's rank and cost in microseconds, its evidence and advice, and the twin.
+CASES = [
+    ("data_loading", "loader", 0, 300, "waits 300 us .* no workers.*num_workers=4", "hidden_loader"),
+    ("data_loading", "bursty_loader", 0, 200, "up to 600 us, in 2 of 6 steps.*Raise", "one_slow_fetch"),
+    ("host_bound", "eager", 0, 800, r"20 launches.*aten::mm.*torch\.compile", "healthy"),
+    ("host_bound", "compiled", 0, 800, "compiled already", "healthy"),
+    ("host_bound", "tokenizing", 0, 5000, r"tokenize \(4.90 ms\).*long gaps", "healthy"),
+    ("host_sync", "item", 0, 105, r"aten::item at app/train\.py\(9\): log.*\.item\(\)", "last_item"),
+    ("pageable_copy", "pageable", 0, 400, r"4.00 MB \(10.0 GB/s\).*\.pin_memory\(\)", "pinned"),
+    ("small_kernels", "small", 0, 294, "30 kernels.*commonest is gemv", "healthy"),
+    ("unfused_elementwise", "unfused", 0, 600, "3 elementwise .* 1 chain.*60%", "alternating"),
+    ("layout_conversion", "nchw", 0, 300, "nchwToNhwcKernel.*channels_last", "transposing"),
+    ("slow_matmul", "odd_matmul", 0, 768, "14% of the peak.*4097 is no multiple of 8", "fast_matmul"),
+    ("slow_matmul", "fp32_matmul", 0, 2305, "no tensor cores.*Allow TF32", "fast_matmul"),
+    ("recompute", "checkpointed", 0, 985, "1 forward op .* in Block_0.*costs memory", "healthy"),
+    ("exposed_communication", "exposed", 0, 400, "1 x all_reduce of 40.0 MB", "overlapped"),
+    ("slow_network", "slow_link", 0, 13_105, "3.00 GB/s, where links within a host give 450", "exposed"),
+    ("many_small_collectives", "per_parameter", 0, 600, "20 collectives a step, all small", "tensor_parallel"),
+    ("straggler", "long_input", 1, 400, r"\[8, 192\] against \[8, 128\].*Balance", "even_input"),
+    ("straggler", "slow_gpu", 1, 400, "400 us more in gemm.*no larger.*throttling", "even_input"),
+    ("straggler", "moving_input", 1, 400, "changes from step to step.*input is larger", "even_input"),
+    ("garbage_collection", "collecting", 0, 500, r"3.00 ms \(step 2\), in 1 of 6.*gc\.freeze", "healthy"),
+    ("pipeline_imbalance", "uneven_stages", 1, 400, "rank 1 works for 1.60 ms.*rank 0 for 800 us", "even_stages"),
+]  # fmt: skip
 
 
-def found(db):
-    return dict(rows(db, "SELECT finding, cost_ns // 1000 FROM findings"))
+@pytest.fixture(scope="module")
+def wh(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("jobs")
+    for name, job in JOBS.items():
+        job.write(folder / "in" / name)
+    return tracewh.ingest(folder / "in", folder / "warehouse")
 
 
-def top(db, limit=None):
-    return Diagnosis(find_run(Session(db.path)), limit).findings
+@pytest.fixture(scope="module")
+def found(wh):
+    return wh.view("findings").to_pylist()
 
 
 @pytest.mark.parametrize(
-    ("folder", "expected"),
-    [
-        ("traces/public/v100_2021", {"data_loading"}),
-        ("traces/public/h100_bert", {"host_bound", "small_kernels"}),
-        ("traces/public/mi300_resnet_checkpoint", {"exposed_communication"}),
-        ("cases/ranks/slow_kernel_skewed", {"straggler"}),
-    ],
+    ("finding", "job", "rank", "cost_us", "says", "twin"), CASES, ids=[case[1] for case in CASES]
 )
-def test_the_known_fault_comes_first(reference, folder, expected):
-    assert reference(folder).view("findings")["finding"][0].as_py() in expected
+def test_a_finding_fires_on_its_job_and_not_on_the_twin(
+    found, finding, job, rank, cost_us, says, twin
+):
+    own = [row for row in found if (row["run"], row["finding"]) == (job, finding)]
+
+    assert own[0]["rank"] == rank
+    assert own[0]["cost_ns"] == pytest.approx(1000 * cost_us, rel=0.01)
+    assert re.search(says, f"{own[0]['evidence']} {own[0]['advice']}")
+    assert twin in JOBS
+    assert (twin, finding) not in {(row["run"], row["finding"]) for row in found}
 
 
-def test_a_host_that_keeps_a_real_device_busy_is_not_blamed(reference):
-    db = reference("traces/public/v100_epoch_ns")
+def test_every_finding_has_a_case_and_a_healthy_job_has_none(wh, found):
+    [meaning] = [
+        row["meaning"]
+        for row in wh.views().to_pylist()
+        if (row["name"], row["column"]) == ("findings", "finding")
+    ]
 
-    assert value(db, "SELECT round(compute_ns / span_ns, 3) FROM temporal_breakdown") == 0.975
-    assert value(db, "SELECT count(*) FROM steps WHERE gpu_events > 0") == 5
-    assert found(db) == {}
+    assert set(re.findall(r"`(\w+)`", meaning)) == {case[0] for case in CASES}
+    assert [row for row in found if row["run"] == "healthy"] == []
+    assert all(row["evidence"] and row["advice"] and 2 <= row["pct"] <= 100 for row in found)
+
+
+def test_the_stock_shell_gives_the_same_rows(wh, found):
+    wanted = [tuple(row.values()) for row in found if row["run"] == "long_input"]
+
+    assert sorted(in_shell(wh, "FROM findings WHERE run = 'long_input'")) == sorted(wanted) != []
+
+
+def test_a_findings_pattern_replays_its_what_if(wh, found):
+    [row] = [row for row in found if (row["run"], row["finding"]) == ("nchw", "layout_conversion")]
+
+    path = wh.critical_path("nchw", step=3)
+
+    # The convolution's own launch takes 9 us longer than that of the kernel before it.
+    assert path.window_ns - path.what_if({row["pattern"]: row["factor"]}).window_ns == 291_000
 
 
 def test_skewed_clocks_make_no_straggler(reference):
-    query = "SELECT rank, finding FROM findings ORDER BY ALL"
+    found = reference("cases/ranks/balanced_skewed").view("findings")
 
-    assert rows(reference("cases/ranks/balanced_skewed"), query) == [
-        (rank, "exposed_communication") for rank in range(4)
-    ]
-
-
-def test_a_busy_device_has_no_findings_and_one_that_waits_for_its_launch_has(warehouse):
-    def launched_at(ts):
-        work = [
-            call(100, 0, 2),
-            memcpy(100, 9, 2),
-            call(ts, 5, 1),
-            kernel("gemm", ts + 10, 1090 - ts, 1),
-        ]
-        return [step(1, 100, 1000), *work]
-
-    db = warehouse(launched_at(100), launched_at(600))
-
-    assert rows(db, "SELECT rank, finding, cost_ns FROM findings") == [(1, "host_bound", 501_000)]
-
-
-def test_only_loading_that_starves_the_device_costs(warehouse):
-    db = warehouse(
-        [
-            step(1, 100, 1000),
-            call(100, 5, 1),
-            kernel("gemm", 110, 290, 1),
-            annotation(LOADER, 200, 500),
-            call(700, 5, 2),
-            kernel("gemm", 710, 390, 2),
-        ]
-    )
-
-    [finding] = top(db)
-
-    assert (finding.name, finding.cost_ns) == ("data_loading", 300_000)
-    assert "num_workers" in finding.advice
-    assert finding.gain_ns == 305_000
-
-
-def test_a_sync_costs_the_idle_time_after_it_not_the_time_blocked(warehouse):
-    db = warehouse(
-        [
-            step(1, 100, 1000),
-            call(100, 5, 1),
-            kernel("gemm", 110, 500, 1),
-            op("aten::item", 120, 495),
-            call(121, 492, 2, "cudaStreamSynchronize"),
-            call(700, 5, 3),
-            kernel("gemm", 710, 390, 3),
-        ]
-    )
-
-    assert found(db) == {"host_sync": 100, "host_bound": 100}
-    assert "cudaStreamSynchronize in aten::item" in str(rows(db, "SELECT evidence FROM findings"))
-
-
-def test_small_kernels_and_pageable_copies(warehouse):
-    small = [kernel("add", 100 + 10 * n, 4) for n in range(30)]
-    copy = memcpy(394, 706, name="Memcpy HtoD (Pageable -> Device)")
-
-    assert found(warehouse([step(1, 100, 1000), *small, copy])) == {
-        "small_kernels": 294,
-        "pageable_copy": 706,
-    }
-
-
-def test_recompute_costs_its_device_time(warehouse):
-    root = op("autograd::engine::evaluate_function: CheckpointFunctionBackward", 100, 50)
-    entries = [
-        step(1, 100, 1000),
-        root,
-        frame("nn.Module: Block_0", 105, 20),
-        op("mm", 106, 9, **FORWARD),
-    ]
-
-    db = warehouse([*entries, call(107, 5, 1), kernel("gemm", 115, 985, 1)])
-
-    assert found(db) == {"recompute": 985}
-
-
-def test_a_matmul_far_from_the_peak(warehouse):
-    shapes = {"Input Dims": [[4096, 4096]] * 2, "Input type": ["c10::BFloat16"] * 2}
-    entries = [step(1, 100, 1000), op("aten::mm", 100, 9, **shapes), call(101, 5, 1)]
-
-    db = warehouse([*entries, kernel("gemm", 100, 1000, 1)], deviceProperties=H100)
-
-    at_60_percent_us = 2 * 4096**3 / (0.6 * 989e6)
-    assert found(db) == {"slow_matmul": int(1000 - at_60_percent_us)}
-
-
-def test_the_stragglers_gain_is_a_replay_across_ranks(example):
-    [first] = top(example("slow_kernel_skewed"), limit=1)
-
-    assert (first.name, first.rank) == ("straggler", 1)
-    assert first.gain_ns == pytest.approx(25_698_184 - 23_765_890, rel=0.06)
-
-
-def test_a_gain_is_a_steps_share_of_a_window_with_queued_work(reference):
-    [first] = top(reference("traces/public/mi300_resnet_checkpoint"), limit=1)
-
-    step_ns = 100 * first.cost_ns / first.pct
-    assert 0.3 * step_ns < first.gain_ns < 0.5 * step_ns
+    assert found["finding"].to_pylist() == ["exposed_communication"] * 4

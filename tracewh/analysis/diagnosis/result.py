@@ -191,7 +191,7 @@ class Diagnosis:
             if finding.name == "straggler":
                 return self.run.of_rank(finding.rank), "the straggler"
         if found:
-            return self.run.of_rank(found[0].rank), "where the top finding costs most"
+            return self.run.of_rank(found[0].rank), "where the top fix costs most"
         return self.run.of_rank(self.run.ranks[0]), "the lowest"
 
     def detail_path(self) -> SolvedPath:

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from tracewh.analysis.diagnosis.findings import Finding
 from tracewh.analysis.diagnosis.record import entry
 from tracewh.output import verdict
 from tracewh.output.report.section import Section, Subject
@@ -30,6 +31,7 @@ def findings(subject: Subject) -> Section:
         None, (verdict.set_aside(found), verdict.no_fix(found), verdict.plan(found))
     ):
         section.add("lead", text=text)
+    entries: list[tuple[Finding, int | None, str]]
     entries = [(fix.finding, fix.gain_ns, fix.what_if) for fix in found.fixes]
     entries += [(finding, None, finding.what_if) for finding in found.costs]
     if entries:

@@ -1,0 +1,178 @@
+"""Gains, the plan and the verdict, on synthetic jobs whose answers are worked out by hand."""
+
+import json
+import shlex
+from functools import cache
+
+import pytest
+
+import tracewh
+from benchmarks import simulate
+from tests.cli_support import output, run
+from tests.folders import ROOT
+from tests.jobs import ADD, JOBS, Job, queued, sync
+from tests.jobs import run as launch
+from tests.traces import LOADER, annotation, call
+
+pytestmark = pytest.mark.slow
+
+
+def two_faults(*_):
+    """300 us of loading, 20 launches in 600 us, and 1,000 us on the device, half of it unfused."""
+    names = ["gemm"] * 10 + [ADD] * 10
+    work = [launch(name, 300 + 30 * n, 310 + 50 * n, 50) for n, name in enumerate(names)]
+    return [annotation(LOADER, 0, 300), *(e for each in work for e in each), *sync(900, 1312)]
+
+
+def behind_the_host(*_):
+    """The host takes 1,000 us for 500 us of kernels, of which 200 convert layouts."""
+    names = ["nchwToNhwcKernel"] * 4 + ["xmma_fprop_kernel"] * 6
+    return [e for n, name in enumerate(names) for e in launch(name, 100 * n, 100 * n + 10, 50)]
+
+
+def host_ahead(rank, number):
+    """The host needs 800 us of each 1,000, and has no sync."""
+    names = ["nchwToNhwcKernel"] * 4 + ["xmma_fprop_kernel"] * 4
+    late = 200 * number + 10
+    return [e for n, name in enumerate(names) for e in launch(name, 100 * n, late + 125 * n, 125)]
+
+
+def sync_at_the_end(*_):
+    """It prepares for 200 us, which it could do while the last step's kernel runs."""
+    wait = call(220, 790, 0, "cudaStreamSynchronize")
+    return [annotation("prepare", 0, 200), *launch("gemm", 200, 208, 800), wait]
+
+
+def first_call(*_):
+    work = [e for n in range(20) for e in launch("gemm", 90_000 + 500 * n, 90_010 + 500 * n, 10)]
+    return [annotation("entire_frame_compile (dynamo_timed)", 0, 90_000), *work]
+
+
+MORE = {
+    "two_faults": Job(two_faults, lambda _: 1315),
+    "behind_the_host": Job(behind_the_host),
+    "host_ahead": Job(host_ahead, lambda _: 800),
+    "sync_at_the_end": Job(sync_at_the_end, lambda _: 1012),
+    "first_call": Job(first_call, lambda _: 100_000, steps=1),
+    "tiny_gain": queued(("gemm", 2000), ("nchwToNhwcKernel", 10)),
+}
+
+
+@pytest.fixture(scope="module")
+def analyze(tmp_path_factory):
+    @cache
+    def of(name):
+        folder = tmp_path_factory.mktemp("job")
+        return tracewh.ingest((JOBS | MORE)[name].write(folder / name), folder / "wh").analyze()
+
+    return of
+
+
+def gains_us(found):
+    return {fix["finding"]: fix["gain_ns"] / 1000 for fix in found.to_dict()["fixes"]}
+
+
+def plan_us(found, column="step_ns"):
+    return {stage["finding"]: stage[column] / 1000 for stage in found.to_dict()["plan"]}
+
+
+@pytest.mark.parametrize(
+    ("job", "expected"),
+    [
+        ("sync_at_the_end", {"host_sync": 210}),
+        ("bursty_loader", {"data_loading": 200}),
+        ("pageable", {"pageable_copy": 400}),
+        ("slow_link", {"slow_network": 13_105}),
+        ("moving_input", {"straggler": 400}),
+        # Four micro-batches and one to fill the pipeline: 200 + 4 x 400 become 5 x 300.
+        ("uneven_stages", {"pipeline_imbalance": 300}),
+    ],
+)
+def test_the_cause_is_the_only_fix_and_none_of_its_symptoms(analyze, job, expected):
+    assert gains_us(analyze(job)) == pytest.approx(expected, rel=0.04)
+
+
+def test_gains_do_not_add_up_in_the_plan(analyze):
+    found = analyze("two_faults")
+
+    assert gains_us(found) == pytest.approx(
+        {"unfused_elementwise": 450, "data_loading": 300}, abs=5
+    )
+    assert list(plan_us(found).items()) == [
+        ("unfused_elementwise", pytest.approx(865, abs=5)),
+        ("data_loading", pytest.approx(565, abs=5)),
+    ]
+
+
+def test_a_cost_behind_the_host_is_no_fix_until_the_host_is_fixed(analyze):
+    found = analyze("behind_the_host")
+
+    assert list(gains_us(found)) == ["host_bound"]
+    assert plan_us(found) == pytest.approx({"host_bound": 510, "layout_conversion": 310}, abs=15)
+    assert "layout_conversion costs 200 us, but the host is the limit" in str(found)
+
+
+def test_a_host_that_ran_ahead_still_limits_a_faster_device(analyze):
+    found = analyze("host_ahead")
+
+    assert gains_us(found) == pytest.approx({"layout_conversion": 200}, abs=5)
+    assert "the host soon becomes the limit" in " ".join(str(found).split())
+
+
+def test_a_pause_counts_by_the_mean_step(analyze):
+    found = analyze("collecting")
+
+    assert gains_us(found) == pytest.approx({"garbage_collection": 500}, abs=2)
+    assert (
+        plan_us(found)
+        == plan_us(found, "mean_step_ns")
+        == pytest.approx({"garbage_collection": 1000}, abs=2)
+    )
+    assert "for the mean step: 1.50 ms now -> 1.00 ms" in str(found)
+
+
+def test_a_healthy_job_is_told_so(analyze):
+    found = analyze("tiny_gain")
+
+    result = found.to_dict()
+    assert (result["is_healthy"], result["bound_by"]) == (True, "compute")
+    assert result["fixes"] == result["plan"] == result["costs"] == []
+    assert "It looks healthy" in str(found)
+
+
+def test_a_first_call_is_the_compilation_itself(analyze):
+    found = analyze("first_call")
+
+    result = found.to_dict()
+    assert (result["step_ns"], result["set_aside_ns"]) == (10_000_000, 90_000_000)
+    assert (result["fixes"], result["is_healthy"], result["bound_by"]) == ([], False, "unknown")
+    assert "Compilation" in str(found)
+
+
+def test_past_16_ranks_those_that_matter_are_replayed(tmp_path):
+    job = simulate.Job(24, 2, steps=4, faults=[simulate.Fault(21, simulate.GEMM, 2)])
+
+    found = tracewh.ingest(simulate.write(job, tmp_path / "job"), tmp_path / "wh").analyze()
+
+    result = found.to_dict()
+    first, true_ns = (
+        result["fixes"][0],
+        simulate.step_ns(job) - simulate.step_ns_without_faults(job),
+    )
+    assert (first["finding"], first["rank"]) == ("straggler", 21)
+    assert first["gain_ns"] == pytest.approx(true_ns, rel=0.05)
+    assert len(result["replayed_ranks"]) == 16
+    assert "replays 16 of the 24 ranks" in str(found)
+
+
+def test_json_is_the_same_result_with_documented_keys_and_commands_that_run(tmp_path):
+    traces = MORE["behind_the_host"].write(tmp_path / "it's a job")
+
+    [printed] = json.loads(output("analyze", traces, "--format", "json", cwd=tmp_path))
+
+    assert printed == tracewh.open(tmp_path / "warehouse").analyze().to_dict()
+    keys = {*printed, *printed["fixes"][0], *printed["plan"][0], *printed["health"][0]}
+    page = (ROOT / "docs/guides/diagnosis.md").read_text(encoding="utf-8")
+    assert {key for key in keys if f"`{key}`" not in page} == set()
+    shown = run(*shlex.split(printed["fixes"][0]["command"]))
+    assert "aten::mm" in shown.stdout
