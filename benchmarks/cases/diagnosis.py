@@ -5,9 +5,11 @@ and those that it already has are not made again.
 """
 
 import logging
+import multiprocessing
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import tracewh
@@ -19,8 +21,6 @@ from benchmarks.report import Row
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    # Each real trace would be reported as having no GPU.
-    logging.getLogger("tracewh").addHandler(logging.NullHandler())
     BUILD_DIR.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=BUILD_DIR) as scratch:
         root = Path(os.environ.get("TRACEWH_PROOF_DIR") or scratch)
@@ -32,7 +32,9 @@ def run(bench: Bench) -> Iterator[Row]:
             if not trial.is_complete(folder):
                 simulated.write(job, seed, folder)
         kinds = {"Real": recorded, "Simulated": synthetic}
-        scores = {kind: list(map(_score, folders.values())) for kind, folders in kinds.items()}
+        # Nothing is timed from here on, and one diagnosis leaves a core mostly idle.
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), _quieten) as pool:
+            scores = {kind: list(pool.map(_score, each.values())) for kind, each in kinds.items()}
     for part in (rows.summary, rows.misses):
         for kind in kinds:
             yield from part(kind, scores[kind])
@@ -43,6 +45,11 @@ def _folders(root: Path, jobs: Sequence[str], seeds: int) -> dict[tuple[str, int
     return {(job, n): trial.folder_of(root, job, n) for n in range(seeds) for job in jobs}
 
 
+def _quieten() -> None:
+    # Each real trace would be reported as having no GPU.
+    logging.getLogger("tracewh").addHandler(logging.NullHandler())
+
+
 def _score(folder: Path) -> Score:
     truth = trial.load(folder)
     sides = [trial.WITH, trial.WITHOUT] if truth.cause else [trial.WITHOUT]
@@ -51,4 +58,4 @@ def _score(folder: Path) -> Score:
 
 def _diagnose(traces: Path) -> Diagnosis:
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=BUILD_DIR) as scratch:
-        return tracewh.ingest(traces, Path(scratch, "warehouse")).analyze().to_dict()
+        return tracewh.ingest(traces, Path(scratch, "warehouse"), jobs=1).analyze().to_dict()
