@@ -122,7 +122,7 @@ def _item(at, until):
 def _copying(name):
     def entries(*_):
         copy = run(name, 0, 6, 400, "aten::copy_", memcpy, bytes=4_000_000)
-        return [*copy, *run("gemm", 10, 406, 594)]
+        return [*copy, *run("gemm", 10, 406, 590), *sync(20, 998)]
 
     return Job(entries)
 

@@ -37,7 +37,7 @@ def test_figures_are_those_worked_out_by_hand(tmp_path):
     text = output("analyze", "job", cwd=tmp_path)
 
     lines, prose = squeezed(text), " ".join(text.split())
-    assert lines[0] == "Run job: 1 step of 1.00 ms."
+    assert lines[0] == "Run job: 1 step of 1.00 ms, bound by the host."
     assert "Recorded: 2 ranks, 14 entries over 1.00 ms." in lines
     assert "50.0% compute, 25.0% exposed communication, 25.0% idle" in prose
     assert "hides 20.0% of the communication" in prose

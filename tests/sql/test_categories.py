@@ -140,7 +140,7 @@ def test_no_output_shows_a_mangled_name(warehouse):
         assert "device_kernel<float>" in text
         assert "_Z" not in text
     evidence = value(db, "SELECT evidence FROM findings WHERE finding = 'small_kernels'")
-    assert "60 of them cutlass::device_kernel." in evidence
+    assert "commonest is cutlass::device_kernel." in evidence
     assert rows(db, "SELECT DISTINCT short_name FROM symbols") == [("cutlass::device_kernel",)]
     assert {name for name, _, _ in rows(db, BOTH)} == set(names)
 

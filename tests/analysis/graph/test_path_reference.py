@@ -25,6 +25,7 @@ DEVICE_WORK = (
     "SELECT ts_ns, ts_ns + dur_ns FROM _device_events WHERE run = ? AND rank = ? ORDER BY ALL"
 )
 COLD = ["a100_alexnet", "a100_cupti", "a100_simple_add", "kineto_2020", "legacy_autograd"]
+COLD += ["mi300_vllm_graph_capture"]
 DAMAGE = {run: {"warm_up"} for run in COLD} | {"mi300_vllm_graph": {"earlier_work"}}
 
 

@@ -153,7 +153,7 @@ class Replay:
         counts = self._bound == (Bound.gpu_compute_bound if has_device else Bound.cpu_bound)
         counts &= self._cycle.is_own
         loads = [self._services[counts & (self._cycle.rank == rank)].sum() for rank in ranks]
-        is_work = self._bound != Bound.gpu_communication_bound
+        is_work = np.isin(self._bound, (Bound.cpu_bound, Bound.gpu_compute_bound))
         for rank, load in zip(ranks, loads, strict=True):
             factors[is_work & (self._cycle.rank == rank)] = np.mean(loads) / load if load else 1
 
