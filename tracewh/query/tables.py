@@ -50,7 +50,8 @@ def _scan(table: str, root: layout.Root, files: str, options: str = "") -> str:
     scan = f"read_parquet({files}, schema = MAP {{{schema}}}{options}, filename = true"
     if not is_hive(root):
         return f"{_RUN_AND_RANK}, * FROM {scan}, hive_partitioning = false)"
-    return f"* FROM {scan}, hive_partitioning = true, hive_types = {{run: VARCHAR, rank: INTEGER}})"
+    types = "{run: 'VARCHAR', rank: 'INTEGER'}"
+    return f"* FROM {scan}, hive_partitioning = true, hive_types = {types})"
 
 
 def _no_rows(columns: Iterable[Column]) -> str:
