@@ -31,12 +31,17 @@ class Job(NamedTuple):
     length: Callable[[int], float] = lambda number: 1000
     ranks: int = 1
     steps: int = 6
+    # Gives the number in a step's mark.
+    label: Callable[[int], int] = lambda number: number
 
     def write(self, folder):
         for rank in range(self.ranks):
             entries, start = [], 1000
             for number in range(self.steps):
-                own = [step(number, 0, self.length(number)), *self.entries(rank, number)]
+                own = [
+                    step(self.label(number), 0, self.length(number)),
+                    *self.entries(rank, number),
+                ]
                 entries += [entry | {"ts": entry["ts"] + start} for entry in own]
                 start += self.length(number)
             world = {"rank": rank, "world_size": self.ranks}

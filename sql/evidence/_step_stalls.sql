@@ -27,7 +27,8 @@ around_work AS (
     ASOF LEFT JOIN _step_periods AS period
         ON period.run = span.run AND period.rank = span.rank AND span.from_ns >= period.from_ns
 )
-SELECT run, rank, step, cause, sum(stalled_ns)::BIGINT AS stalled_ns
-FROM (FROM between_work UNION ALL BY NAME FROM around_work)
+SELECT run, rank, step, cause, sum(stalled_ns // coalesce(repeats, 1))::BIGINT AS stalled_ns
+FROM (FROM between_work UNION ALL BY NAME FROM around_work) AS stalls
+LEFT JOIN _step_repeats USING (run, rank, step)
 WHERE stalled_ns > 0
 GROUP BY ALL;

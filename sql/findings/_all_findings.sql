@@ -4,6 +4,7 @@
 CREATE OR REPLACE VIEW _all_findings AS
 WITH rules AS (
     FROM _rank_findings
+    UNION ALL BY NAME FROM _data_loading
     UNION ALL BY NAME FROM _exposed_communication
     UNION ALL BY NAME FROM _slow_network
     UNION ALL BY NAME FROM _many_small_collectives

@@ -1,24 +1,38 @@
 -- The job waits while the loader fetches a batch. Workers deliver in bursts, so the wait may fall on
--- a few steps, and counts by its mean. One step's wait alone may be the start of an epoch.
+-- a few steps, on one rank or another, and counts by its mean. One step's wait alone may be the start
+-- of an epoch.
+--
+-- @scope: run
 CREATE OR REPLACE VIEW _data_loading AS
-WITH paced AS (
-    SELECT
-        *, max(if(is_chosen, loading_ns, 0)) OVER own AS typical_ns,
-        least(loading_ns, greatest(typical_ns, nth_value(loading_ns, 2) OVER own)) AS usual_ns
+WITH own AS (
+    SELECT run, rank, max(if(is_chosen, loading_ns, 0)) AS typical_ns, sum(loading_ns) AS total_ns
     FROM _paced_stalls
-    WINDOW own AS (
-        PARTITION BY run, rank ORDER BY loading_ns DESC ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+    GROUP BY run, rank
+),
+by_step AS (
+    SELECT run, step, max(loading_ns) AS loading_ns, avg(period_ns) AS period_ns, avg(is_chosen::INTEGER) AS chosen
+    FROM _paced_stalls
+    GROUP BY run, step
+),
+paced AS (
+    SELECT
+        *, arg_max(loading_ns, chosen) OVER alike AS chosen_ns,
+        least(loading_ns, greatest(chosen_ns, nth_value(loading_ns, 2) OVER alike)) AS usual_ns
+    FROM by_step
+    WINDOW alike AS (
+        PARTITION BY run ORDER BY loading_ns DESC ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
     )
 ),
 waits AS (
     SELECT
-        run, rank, count(*) AS step_count, count(*) FILTER (20 * loading_ns > period_ns) AS stalled_steps,
-        max(typical_ns) AS typical_ns, avg(usual_ns) AS mean_ns, max(usual_ns) AS longest_ns,
-        least(mean_ns - max(typical_ns), avg(period_ns) - min(period_ns)) AS beyond_ns,
-        mean_ns > 1.5 * max(typical_ns) AS is_bursty
+        run, count(*) AS step_count, count(*) FILTER (20 * loading_ns > period_ns) AS stalled_steps,
+        avg(usual_ns) AS mean_ns, max(usual_ns) AS longest_ns,
+        least(mean_ns - max(chosen_ns), avg(period_ns) - min(period_ns)) AS beyond_ns,
+        mean_ns > 1.5 * max(chosen_ns) AS is_bursty
     FROM paced
-    GROUP BY run, rank
+    GROUP BY run
 ),
+worst AS (SELECT run, arg_max(rank, (total_ns, -rank)) AS worst_rank FROM own GROUP BY run),
 loaders AS (
     SELECT
         run, rank, bool_or(contains(name, 'SingleProcess')) AS is_in_process,
@@ -40,7 +54,7 @@ stalls AS (
     GROUP BY run, rank
 )
 SELECT
-    run, rank, 'data_loading' AS finding, if(is_bursty, mean_ns, typical_ns) AS cost_ns,
+    run, rank, 'data_loading' AS finding, if(is_bursty, if(rank = worst_rank, mean_ns, 0), typical_ns) AS cost_ns,
     if(is_bursty, waits.beyond_ns, NULL) AS beyond_ns,
     -- With no device, workers would share the job's cores.
     if(has_device, 2, 5) AS least_pct,
@@ -59,8 +73,10 @@ SELECT
         ELSE 'Read it through a DataLoader with num_workers, or make a sample cheaper.'
     END AS advice,
     'loading is hidden' AS what_if, host, '^enumerate\(Data' AS pattern, 0.0 AS factor,
-    if(has_device, 'gpu_gaps', 'op_breakdown') AS shown_by
-FROM waits
+    if(has_device, 'gpu_gaps', 'op_breakdown') AS shown_by, ['straggler'] AS explains
+FROM own
+JOIN waits USING (run)
+JOIN worst USING (run)
 JOIN loaders USING (run, rank)
 LEFT JOIN fetches USING (run, rank)
 LEFT JOIN stalls USING (run, rank);

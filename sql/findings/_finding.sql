@@ -19,8 +19,8 @@ SELECT
     NULL::STRUCT(from_ns BIGINT, to_ns BIGINT, factor DOUBLE)[] AS host,
     -- These calls no longer wait for the device.
     NULL::BIGINT[] AS unblocked,
-    -- Its work takes as long as the other ranks' does, or as the mean of the ranks that say so too.
-    NULL::BOOLEAN AS matches_peers, NULL::BOOLEAN AS evens_out,
+    -- Its work takes as long as the other ranks' does, or all of it takes so many times as long.
+    NULL::BOOLEAN AS matches_peers, NULL::DOUBLE AS load_factor,
     -- For a cost that counts by its mean: what the other steps gain beyond the typical one.
     NULL::DOUBLE AS beyond_ns,
 

@@ -6,31 +6,11 @@ CREATE OR REPLACE VIEW _host_bound AS
 WITH starved AS (
     SELECT
         run, rank,
-        coalesce(sum(dur_ns) FILTER (cause IN ('host_work', 'host_sync', 'launch_delay')), 0) AS gaps_ns
+        coalesce(sum(dur_ns) FILTER (cause IN ('host_work', 'host_sync', 'launch_delay')), 0) AS idle_ns
     FROM _focus_idle
     GROUP BY run, rank, device
     -- Devices that take turns are each idle while the host waits for the other.
-    QUALIFY row_number() OVER (PARTITION BY run, rank ORDER BY gaps_ns, device) = 1
-),
--- Gaps lie between device events, which misses how a trace's first step begins and its last one ends.
-ends AS (
-    SELECT run, rank, min(ts_ns) AS first_ns, max(ts_ns + dur_ns) AS last_ns
-    FROM (
-        SELECT run, rank, kind, name, min(ts_ns) AS ts_ns, max(ts_ns + dur_ns) - min(ts_ns) AS dur_ns FROM events
-        WHERE kind = 'runtime' OR _is_device_work(kind)
-        GROUP BY ALL
-    )
-    WHERE kind <> 'runtime' OR blocking_call(name) IS NOT NULL
-    GROUP BY run, rank
-),
-outside AS (
-    SELECT run, rank, sum(
-        greatest(least(span.to_ns, first_ns) - greatest(span.from_ns, focus.from_ns), 0)
-        + greatest(least(span.to_ns, finish_ns) - greatest(span.from_ns, last_ns), 0)
-    ) AS outer_ns
-    FROM _focus_stalls AS span JOIN _focus AS focus USING (run, rank) JOIN ends USING (run, rank)
-    WHERE cause IS NULL AND step IS NOT NULL
-    GROUP BY run, rank
+    QUALIFY row_number() OVER (PARTITION BY run, rank ORDER BY idle_ns, device) = 1
 ),
 launches AS (
     SELECT
@@ -104,10 +84,8 @@ SELECT
     if(factor = 0.5, 'the host takes half the time', 'the host takes a quarter of the time') AS what_if,
     [{from_ns: span.from_ns, to_ns: span.to_ns, factor: factor} FOR span IN spans] AS host,
     pattern, 'op_breakdown' AS shown_by, ['small_kernels'] AS explains
-FROM (
-    SELECT *, coalesce(gaps_ns, 0) + coalesce(outer_ns, 0) AS idle_ns
-    FROM _focus LEFT JOIN starved USING (run, rank) LEFT JOIN outside USING (run, rank)
-) AS focus
+FROM _focus
+JOIN starved USING (run, rank)
 JOIN _job_traits USING (run, rank)
 JOIN launches USING (run, rank)
 JOIN ops USING (run, rank)

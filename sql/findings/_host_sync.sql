@@ -5,10 +5,13 @@
 CREATE OR REPLACE VIEW _host_sync AS
 WITH sites AS (
     SELECT
-        idle.run, idle.rank, device, count(DISTINCT sync_id) AS calls, sum(idle.dur_ns) AS lost_ns,
+        idle.run, idle.rank, device, sum(idle.dur_ns) AS lost_ns,
+        -- A step's last call drains the queue for the next step, and is counted in its own.
+        count(DISTINCT sync_id) FILTER (call.ts_ns >= since_ns) AS calls,
         coalesce(caller, op) AS user_op, blocking_call(name) = 'free' AS frees,
         coalesce(name || coalesce(' in ' || _brief(user_op), '') || coalesce(_place(module, source_line), ''), 'a copy') AS site
     FROM _focus_idle AS idle
+    JOIN (SELECT run, rank, since_ns FROM _focus) AS focus USING (run, rank)
     LEFT JOIN _focus_calls AS call ON call.run = idle.run AND call.rank = idle.rank AND event_id = sync_id
     WHERE sync_id IS NOT NULL
     GROUP BY ALL
@@ -29,7 +32,7 @@ blocking AS (
 SELECT
     run, rank, 'host_sync' AS finding, lost_ns AS cost_ns,
     format('The device idles {} after {} its queue{} {}.',
-        _duration(lost_ns), _counted(calls, 'blocking call drains', 'blocking calls drain'),
+        _duration(lost_ns), _counted(greatest(calls, 1), 'blocking call drains', 'blocking calls drain'),
         if(calls = worst.calls, ':', ', most of all'), worst.site) AS evidence,
     CASE
         WHEN worst.frees THEN 'Freeing device memory waits for the device. Keep it in the allocator''s cache between steps.'

@@ -11,8 +11,10 @@ WITH calls AS (
         coalesce(bytes < 2e6, transfer_ns < 100_000) AND NOT coalesce(regexp_matches(purpose, '(?i)tensor|^(?:mesh_)?tp'), false)
             AND operation IN ('all_reduce', 'all_gather', 'reduce_scatter', 'broadcast') AS is_small,
         count(*) OVER (PARTITION BY run, rank) AS all_calls,
-        -- The smallest messages show what any call costs.
-        first_value(typical_ns) OVER (PARTITION BY run, rank, operation ORDER BY bytes NULLS LAST) AS latency_ns
+        -- The smallest messages show what any call costs. What its bytes add stays, at 1 GB/s or more.
+        least(bytes, typical_ns - first_value(typical_ns) OVER (
+            PARTITION BY run, rank, operation ORDER BY bytes NULLS LAST
+        )) AS left_ns
     FROM (
         SELECT *, median(transfer_ns) OVER (PARTITION BY run, rank, operation, bytes) AS typical_ns
         FROM _matched_collectives
@@ -28,7 +30,7 @@ totals AS (
         mode(operation ORDER BY operation) FILTER (is_small) AS operation,
         median(bytes) FILTER (is_small) AS bytes, median(transfer_ns) FILTER (is_small) AS typical_ns,
         sum(if(is_on_host, dur_ns, exposed_ns)) FILTER (is_small) AS waited_ns,
-        list({event_id: event_id, factor: greatest(1 - latency_ns / nullif(transfer_ns, 0), 0)}) FILTER (is_small) AS work
+        list({event_id: event_id, factor: least(greatest(left_ns, 0) / greatest(transfer_ns, 1), 1)}) FILTER (is_small) AS work
     FROM calls
     GROUP BY run, rank
     HAVING small_calls >= if(bool_or(calls.lacks_steps), 100, 12)

@@ -33,7 +33,7 @@ SELECT
         coalesce('; the latter waits ' || _duration(lightest[3]) || ' in sends and receives', '')) AS evidence,
     format('Move layers from rank {}''s stage to the lighter ones, until each works for about {}.',
         rank, _duration(even_ns)) AS advice,
-    'the stages are even' AS what_if, true AS evens_out,
+    'the stages are even' AS what_if, even_ns / nullif(busy_ns, 0) AS load_factor,
     'collective_summary' AS shown_by, ['exposed_communication'] AS explains
 FROM compared
 WHERE even_ns IS NOT NULL;

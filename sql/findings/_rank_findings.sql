@@ -1,7 +1,6 @@
 -- The rules that need only one rank.
 CREATE OR REPLACE VIEW _rank_findings AS
 FROM _finding
-UNION ALL BY NAME FROM _data_loading
 UNION ALL BY NAME FROM _host_bound
 UNION ALL BY NAME FROM _host_sync
 UNION ALL BY NAME FROM _pageable_copy

@@ -18,7 +18,10 @@ steady AS (
         -- Under tensor parallelism it is late for each of many collectives, by a little.
         greatest(delay_ns, more_device_ns) AS cost_ns, input_ratio > 1.15 AS has_more_input, shapes,
         format('Rank {} reaches its collectives {} after the others', rank, _duration(cost_ns)) AS lateness,
-        cause, cause_ns, own_ns, 2 * more_device_ns > delay_ns AS is_devices
+        cause, cause_ns, own_ns, 2 * more_device_ns > delay_ns AS is_devices,
+        -- With no device, cores that differ a little in speed are enough to make a rank late.
+        if(more_device_ns IS NULL AND has_more_input IS NOT true, 10, NULL) AS least_pct,
+        (SELECT count(*) FROM stragglers AS other WHERE other.run = stragglers.run AND is_straggler) AS late_count
     FROM stragglers
     LEFT JOIN usual USING (run, rank)
     LEFT JOIN causes USING (run, rank, cause)
@@ -50,17 +53,18 @@ turns AS (
 ),
 changing AS (
     SELECT
-        late.run, late.rank, late_ns AS cost_ns, has_more_input, shapes, is_devices, late_ranks > 1 AS changes,
+        -- With the last one on time, the next would be the last, so all take part in the what-if.
+        late.run, late.rank, if(10 * late_ns > late.period_ns, late_ns, 0) AS cost_ns, has_more_input, shapes, is_devices, late_ranks > 1 AS changes,
         if(changes, 'The late rank changes from step to step: one or another', format('Rank {}', rank))
         || format(' is some {} late in {} of {} steps', _duration(delay_ns), late_steps, step_count) AS lateness
     FROM late
     JOIN _focus USING (run, rank, step)
     JOIN turns USING (run)
     ANTI JOIN (SELECT DISTINCT run FROM stragglers WHERE is_straggler) AS blamed USING (run)
-    WHERE 10 * late_ns > late.period_ns AND (late_ranks > 1 OR rank = late_rank)
+    WHERE late_ranks > 1 OR rank = late_rank
 )
 SELECT
-    run, rank, 'straggler' AS finding, cost_ns,
+    run, rank, 'straggler' AS finding, cost_ns, least_pct,
     lateness || CASE
         WHEN has_more_input AND shapes.own <> shapes.other
             THEN format('. Its input is larger: {} against {}.', _clip(shapes.own), _clip(shapes.other))
@@ -81,7 +85,12 @@ SELECT
             THEN format('Find why {} is slower on rank {}, or move it off the step''s path.', _clip(_brief(cause)), rank)
         ELSE format('Look for work that only rank {} does, and check its host for busy or shared cores.', rank)
     END AS advice,
-    if(changes, 'the late rank matches the others', format('rank {} matches the others', rank)) AS what_if, true AS matches_peers,
+    CASE
+        WHEN changes THEN 'the late rank matches the others'
+        WHEN late_count > 1 THEN format('all {:,} late ranks match the others', late_count)
+        ELSE format('rank {} matches the others', rank)
+    END AS what_if,
+    true AS matches_peers,
     '^' || regexp_escape(cause) || '$' AS pattern, greatest(1 - cause_ns / own_ns, 0) AS factor,
     if(changes IS NULL, 'stragglers', 'collectives') AS shown_by,
     ['host_bound', 'exposed_communication', 'pipeline_imbalance'] AS explains

@@ -11,6 +11,8 @@ from tracewh.output.units import counted, duration, percent
 WIDTH = 100
 MAX_FIXES = 3
 MAX_NAME = 60
+# A job that compiles in so many is past its first calls.
+_MANY_STEPS = 5
 _COMPILES = re.compile(r"(?i)compil|dynamo|^Xla")
 _MAKERS = re.compile(r"\b(?:NVIDIA|Tesla|AMD Instinct) ")
 _LIMITS = {
@@ -38,7 +40,7 @@ def lines(found: Diagnosis, width: int) -> list[str]:
         result += wrap(headline, width, first=f"{number}. ")
         evidence = cut(printable(finding.evidence), 3 * width)
         result += wrap(f"{evidence} {finding.advice}", width, first="   ")
-    texts = [_smaller(found), plan(found), hidden(found), replayed(found)]
+    texts = [_smaller(found), plan(found), *remarks(found)]
     return result + [line for text in texts if text for line in wrap(text, width, rest="  ")]
 
 
@@ -80,7 +82,12 @@ def set_aside(found: Diagnosis) -> str:
         f"{_period(found)}'s {duration(whole_ns)} and is left out, which leaves "
         f"{duration(found.step_ns)}."
     )
-    if window["is_cold"]:
+    if (steps := window["warm_up_steps"]) and steps >= _MANY_STEPS and what == "Compilation":
+        text += (
+            f" It recurs in {steps:,} steps. Unless it ends later, look for inputs whose shapes "
+            "keep changing, and pad them to a few sizes."
+        )
+    elif window["is_cold"]:
         text += " Even that is a cold start's time, so record again after a few warm-up steps."
     return text
 
@@ -92,6 +99,10 @@ def no_fix(found: Diagnosis) -> str:
     if found.doubt:
         return f"No fix can be ranked. {found.doubt}"
     gains = f"no known fix would gain {LEAST_GAIN:.0%} of the {_period(found)}"
+    if found.waiting_pct and found.judged("suspect"):
+        return "No fix is sure: a rank is late, but on so few steps that may be chance."
+    if found.slow_steps or found.idle_batches:
+        gains = gains.replace("the step", "the typical step")
     if not found.is_healthy:
         # On the host of a job with no device, and on a device, that may be just its work.
         if found.bound_by in ("unknown", "compute" if found.job.categories else "host"):
@@ -150,7 +161,47 @@ def plan(found: Diagnosis) -> str:
     return text
 
 
-def hidden(found: Diagnosis) -> str:
+def remarks(found: Diagnosis) -> list[str]:
+    """What costs time and is no fix, and what the replay leaves out."""
+    parts = (_hidden, _slow_steps, _idle_batches, _bubble, _replayed)
+    return [text for part in parts if (text := part(found))]
+
+
+def _slow_steps(found: Diagnosis) -> str:
+    if not (row := found.slow_steps) or not (step := found.run.typical_step):
+        return ""
+    text = (
+        f"Slow steps ({row['steps']:,} of {step.samples:,}) lift the mean to "
+        f"{duration(found.mean_step_ns)}, beyond what any fix explains. Step {row['step']} takes "
+        f"{duration(row['slowest_ns'])}"
+    )
+    if row["cause"]:
+        text += (
+            f", with {duration(row['more_ns'])} more in {cut(printable(row['cause']), MAX_NAME)}"
+        )
+        text += f" on rank {row['rank']}" * found.run.has_many_ranks
+    return f"{text}: see critical-path --step {row['step']}."
+
+
+def _idle_batches(found: Diagnosis) -> str:
+    return " ".join(
+        f"{(step.batch_type or 'other').capitalize()} steps take {time:.0%} of the time, and the "
+        f"device computes for only {compute:.0%} of one: see critical-path --step {step.step}."
+        for step, time, compute in found.idle_batches
+    )
+
+
+def _bubble(found: Diagnosis) -> str:
+    if not (wait_ns := found.bubble_ns):
+        return ""
+    return (
+        f"A rank waits {duration(wait_ns)} ({wait_ns / found.step_ns:.0%}) in sends and receives, "
+        "as a pipeline's stages do while it fills and drains. More micro-batches, or an "
+        "interleaved schedule, shrink that."
+    )
+
+
+def _hidden(found: Diagnosis) -> str:
     if found.doubt or not found.costs:
         return ""
     first, *others = found.costs[:MAX_FIXES]
@@ -162,10 +213,10 @@ def hidden(found: Diagnosis) -> str:
     return f"No gain for now: {', '.join(listed)}, but {limit} {verb} the limit."
 
 
-def replayed(found: Diagnosis) -> str:
+def _replayed(found: Diagnosis) -> str:
     if found.doubt or len(found.replayed_ranks) == len(found.run.ranks):
         return ""
-    return (
-        f"This replays {len(found.replayed_ranks)} of the {len(found.run.ranks):,} ranks: those "
-        "that findings name, and those that arrive last."
-    )
+    text = f"This replays {len(found.replayed_ranks)} of the {len(found.run.ranks):,} ranks"
+    if found.is_sampled:
+        return f"{text}: those that findings name, and those that arrive last."
+    return f"{text}, as the others have no step {found.typical_window[1]}."

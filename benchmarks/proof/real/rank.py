@@ -4,7 +4,10 @@ import gc
 import random
 import statistics
 import sys
+from collections import defaultdict
 from dataclasses import replace
+from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -17,7 +20,9 @@ from benchmarks.proof.real import ALONE, RANKS, TOGETHER, alone, together
 from benchmarks.proof.real.job import Builder, Job
 from benchmarks.proof.real.periods import periods_ns
 
-STEPS = 10
+STEPS = 8
+# A shared machine changes its speed by the second, so the two sides are recorded in turns.
+ROUNDS = 5
 
 
 def main(root: Path, store: str, rank: int, trials: list[tuple[str, int]]) -> None:
@@ -26,7 +31,7 @@ def main(root: Path, store: str, rank: int, trials: list[tuple[str, int]]) -> No
     for name, seed in trials:
         if name in ALONE and rank == 0:
             _record_trial(getattr(alone, name), seed, root, rank)
-    dist.init_process_group("gloo", store=dist.FileStore(store, RANKS), rank=rank, world_size=RANKS)
+    dist.init_process_group("gloo", f"file://{store}", timedelta(hours=2), RANKS, rank)
     for name, seed in trials:
         if name in TOGETHER:
             _record_trial(getattr(together, name), seed, root, rank)
@@ -34,20 +39,34 @@ def main(root: Path, store: str, rank: int, trials: list[tuple[str, int]]) -> No
 
 
 def _record_trial(build: Builder, seed: int, root: Path, rank: int) -> None:
-    name, step_ns = build.__name__, {}
-    folder = trial.folder_of(root, name, seed)
-    for side in (trial.WITH, trial.WITHOUT):
+    folder = trial.folder_of(root, build.__name__, seed)
+    steps_ns: dict[str, list[float]] = defaultdict(list)
+    for turn, side in product(range(ROUNDS), (trial.WITH, trial.WITHOUT)):
         torch.manual_seed(seed)
         gc.collect()
-        job = build(random.Random(f"{name} {seed}"), side == trial.WITH)
+        job = build(random.Random(f"{build.__name__} {seed}"), side == trial.WITH)
         if job.cause or side == trial.WITHOUT:
-            step_ns[side] = _record(job, folder / side / f"rank-{rank}.json")
+            steps_ns[side].append(_record(job, folder / side / f"rank-{rank}.{turn}"))
         # Free the job's heap and end its workers before the next is built.
         job = replace(job, step=lambda: None)
         gc.enable()
     if rank == 0:
-        before_ns, after_ns = step_ns.get(trial.WITH, step_ns[side]), step_ns[side]
-        trial.Trial(name, seed, job.cause, job.rank, before_ns, after_ns, job.detail).save(folder)
+        medians = {side: _keep_median(folder / side, each) for side, each in steps_ns.items()}
+        after_ns = medians[trial.WITHOUT]
+        before_ns = medians.get(trial.WITH, after_ns)
+        truth = job.cause, job.rank, before_ns, after_ns, job.detail
+        trial.Trial(build.__name__, seed, *truth).save(folder)
+
+
+def _keep_median(folder: Path, steps_ns: list[float]) -> float:
+    """Keep only the recording with the median step, and return that step."""
+    median_ns = statistics.median_low(steps_ns)
+    for file in list(folder.iterdir()):
+        if file.suffix == f".{steps_ns.index(median_ns)}":
+            file.rename(file.with_suffix(".json"))
+        else:
+            file.unlink()
+    return median_ns
 
 
 def _record(job: Job, file: Path) -> float:

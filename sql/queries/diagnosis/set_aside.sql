@@ -1,5 +1,5 @@
 -- Each rank's focus, with a what-if that takes out of it what is not the job's own time.
-SELECT rank, step_ns, set_aside_ns, warm_up_ns, profiler_ns, is_cold, culprit, host
+SELECT rank, step_ns, set_aside_ns, warm_up_ns, profiler_ns, is_cold, warm_up_steps, culprit, host
 FROM _focus
 LEFT JOIN (
     SELECT
@@ -9,4 +9,7 @@ LEFT JOIN (
     WHERE cause IN ('warm_up', 'profiler') AND set_aside_ns > 0
     GROUP BY run, rank
 ) AS stalls USING (run, rank)
+LEFT JOIN (
+    SELECT run, rank, count(step) AS warm_up_steps FROM _step_stalls WHERE cause = 'warm_up' GROUP BY ALL
+) AS warm_ups USING (run, rank)
 ORDER BY step_ns DESC, rank

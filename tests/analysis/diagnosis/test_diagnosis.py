@@ -10,7 +10,7 @@ import tracewh
 from benchmarks import simulate
 from tests.cli_support import output, run
 from tests.folders import ROOT
-from tests.jobs import ADD, JOBS, Job, queued, sync
+from tests.jobs import ADD, JOBS, WORKERS, Job, collective, queued, sync
 from tests.jobs import run as launch
 from tests.traces import LOADER, annotation, call
 
@@ -43,16 +43,63 @@ def sync_at_the_end(*_):
     return [annotation("prepare", 0, 200), *launch("gemm", 200, 208, 800), wait]
 
 
+def work_after_the_sync(*_):
+    """Of one step, so no gap follows. The profiler's own sync ends it."""
+    wait, closing = (
+        call(20, 790, 0, "cudaStreamSynchronize"),
+        call(1002, 5, 0, "cudaDeviceSynchronize"),
+    )
+    return [*launch("gemm", 0, 8, 800), wait, annotation("log", 811, 190), closing]
+
+
 def first_call(*_):
     work = [e for n in range(20) for e in launch("gemm", 90_000 + 500 * n, 90_010 + 500 * n, 10)]
     return [annotation("entire_frame_compile (dynamo_timed)", 0, 90_000), *work]
 
 
+def stalling(name, stall_us, ranks=1, steps=6):
+    """Steps of 1,000 us that end in an all-reduce, and begin with `stall_us(rank, step)`."""
+
+    def length(number):
+        return 1000 + max(stall_us(rank, number) for rank in range(ranks))
+
+    def entries(rank, number):
+        own, end = stall_us(rank, number), length(number)
+        reduce = collective("allreduce", own + 12, own + 990, end - own - 995, 1000)
+        work = [*launch("gemm", own + 2, own + 8, 982), *reduce * (ranks > 1)]
+        return [annotation(name, 0, own + 1), *work, *sync(own + 25, end - 1)]
+
+    return Job(entries, length, ranks, steps)
+
+
+def slower_gpu(rank, _):
+    done = 6000 + 3000 * rank
+    reduce = collective("allreduce", 10, done, 9010 - done, 1000)
+    return [*launch("gemm", 0, 10, done - 10), *reduce, *sync(20, 9015)]
+
+
+def slow_prefill(rank, number):
+    if number != 3:
+        mark = annotation("execute_context_0(0)_generation_32(32)", 1, 997)
+        return [mark, *launch("gemm", 2, 8, 985), *sync(20, 995)]
+    work = [e for n in range(10) for e in launch("gemm", 400 * n + 300, 400 * n + 310, 40)]
+    return [annotation("execute_context_4(4096)_generation_0(0)", 1, 3997), *work]
+
+
 MORE = {
+    "saving": stalling("save", lambda rank, number: 6000 * (number % 3 == 2)),
+    "rarely_late": stalling("log", lambda rank, n: 6000 * (rank == 1 and n % 3 == 2), ranks=2),
+    "bursts_in_turn": stalling(WORKERS, lambda rank, n: 3000 * (n == 3 * rank + 1), ranks=2),
+    "one_slow_loader": stalling(LOADER, lambda rank, _: 500 * rank, ranks=2),
+    "briefly_late": Job(slower_gpu, lambda _: 9020, ranks=2, steps=2),
+    "numbered_by_epoch": stalling(LOADER, lambda *_: 500)._replace(label=lambda n: n % 3),
+    "recompiling": stalling("entire_frame_compile (dynamo_timed)", lambda *_: 9000),
+    "slow_prefill": Job(slow_prefill, lambda number: 4000 if number == 3 else 1000),
     "two_faults": Job(two_faults, lambda _: 1315),
     "behind_the_host": Job(behind_the_host),
     "host_ahead": Job(host_ahead, lambda _: 800),
     "sync_at_the_end": Job(sync_at_the_end, lambda _: 1012),
+    "last_step": Job(work_after_the_sync, lambda _: 1010, steps=1),
     "first_call": Job(first_call, lambda _: 100_000, steps=1),
     "tiny_gain": queued(("gemm", 2000), ("nchwToNhwcKernel", 10)),
 }
@@ -80,10 +127,14 @@ def plan_us(found, column="step_ns"):
     ("job", "expected"),
     [
         ("sync_at_the_end", {"host_sync": 210}),
+        ("last_step", {"host_sync": 205}),
         ("bursty_loader", {"data_loading": 200}),
         ("pageable", {"pageable_copy": 400}),
         ("slow_link", {"slow_network": 13_105}),
         ("moving_input", {"straggler": 400, "exposed_communication": 100}),
+        ("bursts_in_turn", {"data_loading": 1000}),
+        ("one_slow_loader", {"data_loading": 500}),
+        ("numbered_by_epoch", {"data_loading": 500}),
         # Four micro-batches and one to fill the pipeline: 200 + 4 x 400 become 5 x 300.
         ("uneven_stages", {"pipeline_imbalance": 300}),
     ],
@@ -141,6 +192,27 @@ def test_a_healthy_job_is_told_so(analyze):
     assert "It looks healthy" in str(found)
 
 
+@pytest.mark.parametrize(
+    ("job", "says"),
+    [
+        ("saving", "(2 of 6) lift the mean to 3.00 ms"),
+        ("rarely_late", "takes 7.00 ms, with 6.00 ms more in log on rank 1"),
+        ("briefly_late", "No fix is sure: a rank is late"),
+        ("recompiling", "It recurs in 6 steps"),
+        (
+            "slow_prefill",
+            "Prefill steps take 44% of the time, and the device computes for only 10%",
+        ),
+        ("even_stages", "in sends and receives, as a pipeline's stages do"),
+    ],
+)
+def test_what_no_fix_mends_is_said_and_is_not_healthy(analyze, job, says):
+    found = analyze(job)
+
+    assert says in " ".join(str(found).split())
+    assert not found.to_dict()["is_healthy"]
+
+
 def test_a_first_call_is_the_compilation_itself(analyze):
     found = analyze("first_call")
 
@@ -164,6 +236,15 @@ def test_past_16_ranks_those_that_matter_are_replayed(tmp_path):
     assert first["gain_ns"] == pytest.approx(true_ns, rel=0.05)
     assert len(result["replayed_ranks"]) == 16
     assert "replays 16 of the 24 ranks" in str(found)
+
+
+def test_a_sample_of_ranks_is_evened_out_to_the_mean_of_all(analyze, monkeypatch):
+    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks.MAX_RANKS", 1)
+
+    found = analyze.__wrapped__("uneven_stages")
+
+    assert found.to_dict()["replayed_ranks"] == [1]
+    assert gains_us(found)["pipeline_imbalance"] == pytest.approx(400, rel=0.05)
 
 
 def test_json_is_the_same_result_with_documented_keys_and_commands_that_run(tmp_path):

@@ -78,11 +78,12 @@ class Replay:
                 self._scale_work(factors, rank, work)
             if len(calls := _listed(row, "unblocked")):
                 dropped |= self._waits_of(rank, calls)
+            for factor in _given(row, "load_factor"):
+                is_work = np.isin(self._bound, (Bound.cpu_bound, Bound.gpu_compute_bound))
+                factors[is_work & (self._cycle.rank == rank)] = factor
         for rank in _ranks_with(rows, "matches_peers"):
             for bound in (Bound.cpu_bound, Bound.gpu_compute_bound):
                 self._match_peers(factors, rank, bound)
-        if stages := _ranks_with(rows, "evens_out"):
-            self._even_out(factors, stages)
         factors[self._cycle.is_earlier] = 1
         return Change(factors, dropped)
 
@@ -147,19 +148,13 @@ class Replay:
             saved = excess * min(more_ns / excess.sum(), 1)
             factors[nodes[place == at]] = (1 - saved / np.maximum(own, 1))[name[place == at]]
 
-    def _even_out(self, factors: np.ndarray, ranks: list[int]) -> None:
-        """Give each the mean of their work, as moving layers would."""
-        has_device = (self._bound == Bound.gpu_compute_bound).any()
-        counts = self._bound == (Bound.gpu_compute_bound if has_device else Bound.cpu_bound)
-        counts &= self._cycle.is_own
-        loads = [self._services[counts & (self._cycle.rank == rank)].sum() for rank in ranks]
-        is_work = np.isin(self._bound, (Bound.cpu_bound, Bound.gpu_compute_bound))
-        for rank, load in zip(ranks, loads, strict=True):
-            factors[is_work & (self._cycle.rank == rank)] = np.mean(loads) / load if load else 1
-
 
 def _ranks_with(rows: pa.Table, flag: str) -> list[int]:
     return list(rows.filter(rows[flag])["rank"].to_pylist()) if flag in rows.column_names else []
+
+
+def _given(row: pa.Table, column: str) -> list[float]:
+    return list(row[column].drop_null().to_pylist()) if column in row.column_names else []
 
 
 def _listed(row: pa.Table, column: str) -> pa.Array:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from tracewh.analysis.diagnosis import findings, ranks
+from tracewh.analysis.diagnosis import findings, other_steps, ranks
 from tracewh.analysis.diagnosis.findings import Finding
 from tracewh.analysis.diagnosis.fixes import LARGE_COST, Fix, Ranking, Stage
 from tracewh.analysis.diagnosis.job import Job
@@ -101,7 +101,7 @@ class Diagnosis:
             what = "The step is" if run.typical_step else "The trace has no steps, and is"
             return f"{what} too long to replay, so no gain is predicted."
         chosen = transfers = None
-        if len(run.ranks) > ranks.room(run):
+        if self.is_sampled:
             named = [*(each.rank for each in self.findings), rank]
             chosen = ranks.that_matter(run, named, step)
             transfers = run.query(
@@ -120,6 +120,11 @@ class Diagnosis:
     @property
     def replayed_ranks(self) -> list[int]:
         return [] if isinstance(self._replay, str) else self._replay.ranks
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether it has too many ranks to replay them all."""
+        return len(self.run.ranks) > ranks.room(self.run)
 
     @cached_property
     def _ranking(self) -> Ranking | None:
@@ -174,8 +179,18 @@ class Diagnosis:
         is_seen = self.run.typical_step is not None and not self.job.lacks_device_work
         own = "gpu_compute_bound" if self.job.categories else "cpu_bound"
         works = self.path_parts.get(own, 0) > _HEALTHY_SHARE * sum(self.path_parts.values())
-        has_faults = self.fixes or self.costs or self.window["is_cold"] or self.waiting_pct
-        return works and is_sound and is_seen and not has_faults
+        if not (works and is_sound and is_seen) or self.fixes or self.costs:
+            return False
+        waits = self.waiting_pct or self.bubble_ns
+        return not (waits or self.window["is_cold"] or self.slow_steps or self.idle_batches)
+
+    @cached_property
+    def slow_steps(self) -> Row | None:
+        return other_steps.slow_steps(self.run, self.fixes)
+
+    @cached_property
+    def idle_batches(self) -> list[other_steps.IdleBatch]:
+        return other_steps.idle_batches(self.run)
 
     def evidence_words(self, finding: Finding) -> tuple[str, ...]:
         """Return the command that shows a finding's evidence."""
@@ -201,11 +216,24 @@ class Diagnosis:
         return SolvedPath(solve(rank, steps=rank.typical_step.step if rank.typical_step else None))
 
     @cached_property
+    def _waiting(self) -> Row:
+        return self._ask("waiting", step=self.typical_window[1])[0]
+
+    @property
+    def bubble_ns(self) -> float | None:
+        """What a rank waits in sends and receives, if that is much and no finding says why."""
+        names = {finding.name for finding in self.findings}
+        if not self.run.has_many_ranks or names & {"straggler", "pipeline_imbalance"}:
+            return None
+        wait_ns = self._waiting["pair_wait_ns"]
+        return wait_ns if wait_ns and wait_ns >= LARGE_COST * self.step_ns > 0 else None
+
+    @property
     def waiting_pct(self) -> float | None:
         """The part of collectives' time that is a wait, if it is most, and much of the step."""
         if not self.run.has_many_ranks:
             return None
-        [row] = self._ask("waiting", step=self.typical_window[1])
+        row = self._waiting
         is_much = row["pct"] and row["pct"] >= 50 and row["wait_ns"] >= LARGE_COST * self.step_ns
         return float(row["pct"]) if is_much else None
 

@@ -43,7 +43,7 @@ def findings(subject: Subject) -> Section:
             period="step" if subject.has["steps"] else "trace",
             ranks=len(subject.run.ranks),
         )
-    for text in filter(None, (verdict.hidden(found), verdict.replayed(found))):
+    for text in verdict.remarks(found):
         section.note(text)
     return section
 
