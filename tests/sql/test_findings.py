@@ -1,4 +1,5 @@
 """Each finding on a job where it must fire, and on its twin where it must not."""
+# ruff: noqa: E501
 
 import re
 
