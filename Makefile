@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+SCANNER := $(wildcard scanner/*.[ch])
+BUILT_FROM := pyproject.toml hatch_build.py $(SCANNER)
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 # Or each of the tests' hundreds of processes would compile tracewh again.
@@ -29,6 +31,7 @@ snapshots: .venv/.installed-dev
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/clang-format --dry-run --Werror $(SCANNER)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
@@ -45,10 +48,10 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("tracewh needs Python 3.11 or later. Try: make PYTHON=python3.12 $(MAKECMDGOALS)")'
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
+.venv/.installed: $(BUILT_FROM) | $(BIN)/pip
 	$(PIP) --editable .
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+.venv/.installed-dev: $(BUILT_FROM) | $(BIN)/pip
 	$(PIP) --editable '.[dev]'
 	@touch .venv/.installed $@

@@ -33,8 +33,8 @@ def snapshot(folder):
 def test_version_is_the_packages():
     expected = f"tracewh {version('tracewh')}\n"
 
-    assert output("--version") == expected
-    assert run(sys.executable, "-m", "tracewh", "--version").stdout == expected
+    assert output("--version").startswith(expected)
+    assert run(sys.executable, "-m", "tracewh", "--version").stdout.startswith(expected)
 
 
 def test_help_imports_no_heavy_library():

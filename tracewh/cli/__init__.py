@@ -102,11 +102,29 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _show_version(ctx: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        from tracewh.formats.chrome import scanners
+
+        try:
+            click.echo(f"tracewh {__version__}\nscanner: {scanners.in_use()}")
+        except TracewhError as error:
+            ctx.exit(_report(error) or 1)
+        ctx.exit()
+
+
 @click.group(
     cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @warehouse_option
-@click.version_option(__version__, message="tracewh %(version)s")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version, and the scanner in use.",
+)
 def cli(warehouse: str) -> None:
     """Load profiler traces into a Parquet warehouse, and ask where the time goes.
 

@@ -1,12 +1,24 @@
 """Give the args that views need often a column each."""
 
 import json
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tracewh.formats.arrays import Ints, from_ints, is_valid, lookup, single, text_of, with_validity
+from tracewh.formats.arrays import (
+    REPEATED,
+    Ints,
+    Mask,
+    from_ints,
+    is_valid,
+    lookup,
+    single,
+    text_of,
+    to_ints,
+    with_validity,
+)
 from tracewh.formats.engine import run_query
 from tracewh.formats.kinds import DEVICE_WORK, is_kind
 
@@ -32,6 +44,8 @@ _TYPED_ARGS = {
     "hlo_op": {"jax": "hlo_op"},
 }
 _TEXT = ("input_dims", "input_types", "hlo_category", "hlo_op")
+# Each arg, and whether it is read as text, or else as an integer.
+KEYS = {key: column in _TEXT for column, keys in _TYPED_ARGS.items() for key in keys.values()}
 # So many device events of a batch tell whether they are Intel's.
 _SAMPLED = 8
 
@@ -45,7 +59,31 @@ def _transform(group: str) -> str:
     return f"json_transform({group}, '{json.dumps(fields)}') AS {group}"
 
 
-def typed_args(events: pa.RecordBatch, kinds: Ints) -> dict[str, pa.Array]:
+def _parsed(args: pa.Array, groups: Mapping[str, Mask]) -> dict[str, pa.Array]:
+    # Hiding rows from a group here is three times as fast as a CASE in the query.
+    shown = {group: with_validity(args, rows) for group, rows in groups.items()}
+    table = run_query(f"SELECT {', '.join(map(_transform, shown))} FROM input", pa.table(shown))
+    return {
+        field.name: values.dictionary_encode() if KEYS[field.name] else values
+        for struct in map(single, table.columns)
+        for field, values in zip(struct.type, struct.flatten(), strict=True)
+    }
+
+
+def _picked(
+    scanned: Mapping[str, pa.Array], places: Ints, groups: Mapping[str, Mask]
+) -> dict[str, pa.Array]:
+    return {
+        key: scanned[key].take(from_ints(places, groups[group]))
+        for keys in _TYPED_ARGS.values()
+        for group, key in keys.items()
+        if key in scanned and group in groups
+    }
+
+
+def typed_args(
+    events: pa.RecordBatch, kinds: Ints, scanned: Mapping[str, pa.Array] | None
+) -> dict[str, pa.Array]:
     args = events["args"]
     has_args, is_memory = is_valid(args), is_kind(kinds, "memory")
     is_rare = lookup(events["cat"], lambda c: not c or c[0].isupper() or c.startswith("mtia")) == 1
@@ -55,24 +93,21 @@ def typed_args(events: pa.RecordBatch, kinds: Ints) -> dict[str, pa.Array]:
     sample = args.take(from_ints(np.flatnonzero(on_device)[:_SAMPLED])).to_pylist()
     if any('"sycl queue"' in text for text in sample):
         groups["xpu"] = on_device
-    # Hiding rows from a group here is three times as fast as a CASE in the query.
-    shown = {g: with_validity(args, rows & has_args) for g, rows in groups.items() if rows.any()}
-    found = {}
-    if shown:
-        table = run_query(f"SELECT {', '.join(map(_transform, shown))} FROM input", pa.table(shown))
-        for group in shown:
-            struct = single(table[group])
-            for field, values in zip(struct.type, struct.flatten(), strict=True):
-                found[group, field.name] = values
+    groups = {group: rows & has_args for group, rows in groups.items() if rows.any()}
+    if scanned is not None:
+        found = _picked(scanned, to_ints(events["event_id"]), groups)
+    else:
+        found = _parsed(args, groups) if groups else {}
     columns = {}
     for column, keys in _TYPED_ARGS.items():
-        sources = [found[key] for key in keys.items() if key in found]
+        sources = [found[key] for key in keys.values() if key in found]
         sources = [values for values in sources if values.null_count < len(values)]
-        if len(sources) > 1:
+        if len(sources) > 1 and column in _TEXT:
+            sources = [pc.coalesce(*(s.dictionary_decode() for s in sources)).dictionary_encode()]
+        elif len(sources) > 1:
             sources = [pc.coalesce(*sources)]
-        nulls = pa.nulls(len(events), pa.string() if column in _TEXT else pa.int64())
-        values = sources[0] if sources else nulls
-        columns[column] = values.dictionary_encode() if column in _TEXT else values
+        type_ = REPEATED if column in _TEXT else pa.int64()
+        columns[column] = sources[0] if sources else pa.nulls(len(events), type_)
     return columns
 
 

@@ -11,6 +11,8 @@ Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
 MISSING = np.iinfo(np.int64).min
+# Text that repeats.
+REPEATED = pa.dictionary(pa.int32(), pa.string())
 
 
 def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -1,19 +1,19 @@
 """The one schema that every format fills, and how its rows divide into the stored tables."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from tracewh.formats.args import typed_args, without_call_stacks
-from tracewh.formats.arrays import Mask, from_ints, is_valid, lookup
+from tracewh.formats.arrays import REPEATED, Mask, from_ints, is_valid, lookup
 from tracewh.formats.kinds import classify
 
-_REPEATED = pa.dictionary(pa.int32(), pa.string())
 # The columns mean what the stored ones do. `ph` and `cat` have PyTorch's values, which decide
 # an entry's table and kind, and `ts_ns` counts from the header's base time.
 ENTRY = pa.schema(
-    dict.fromkeys(("ph", "cat", "name", "pid", "tid", "s", "bp"), _REPEATED)
+    dict.fromkeys(("ph", "cat", "name", "pid", "tid", "s", "bp"), REPEATED)
     | dict.fromkeys(("ts_ns", "dur_ns"), pa.int64())
     | dict.fromkeys(("id", "args", "extra"), pa.string())
 )
@@ -32,8 +32,13 @@ class Rows(NamedTuple):
     tables: dict[str, pa.RecordBatch]
 
 
-def split(entries: pa.RecordBatch, skip_debug: bool) -> Rows:
-    """Divide a batch of the schema ENTRY, and give the events their kinds and typed args."""
+def split(
+    entries: pa.RecordBatch, skip_debug: bool, scanned: Mapping[str, pa.Array] | None = None
+) -> Rows:
+    """Divide a batch of the schema ENTRY, and give the events their kinds and typed args.
+
+    A reader that has found `args.KEYS` already gives those that occur as `scanned`.
+    """
     masks = table_masks(entries)
     if skip_debug:
         masks["frames"][:] = False
@@ -48,7 +53,7 @@ def split(entries: pa.RecordBatch, skip_debug: bool) -> Rows:
     tables["flows"] = tables["flows"].rename_columns({"id": "flow_id"})
     events = tables["events"]
     kinds = classify(events["ph"], events["cat"], events["name"])
-    typed = typed_args(events, kinds) | {"kind": from_ints(kinds)}
+    typed = typed_args(events, kinds, scanned) | {"kind": from_ints(kinds)}
     tables["events"] = pa.record_batch(
         [*events.columns, *typed.values()], [*events.schema.names, *typed]
     )

@@ -6,6 +6,7 @@ JSON for the same parser that the fast path uses, so both give the same rows.
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tracewh.errors import BadTrace
@@ -20,10 +21,15 @@ _LONG_GAP = 4096
 _RESUME = re.compile(rf'{grammar.BETWEEN_ENTRIES.pattern}|(?=\{{\s*"ph"\s*:)')
 _LAST_ENTRY_END = re.compile(rf"\}}(?=[\s,]*{grammar.ARRAY_END})")
 _MAYBE_BAD_TEXT = re.compile("[\udc80-\udcff]|" + r"\\u[dD][89a-fA-F]")
+_WINDOW_BYTES = 2048
+
+# Takes a text and a place between its entries, and returns how far from there they are valid.
+PassOver = Callable[[bytes, int], int]
 
 
 @dataclass
 class Scan:
+    # Each is an entry, or several with commas between them.
     entries: list[str] = field(default_factory=list)
     repaired: int = 0
     unreadable: int = 0
@@ -35,12 +41,27 @@ class Scan:
         return f"[{','.join(self.entries)}]".encode()
 
 
-def scan(data: bytes, *, is_last: bool) -> Scan:
+def scan(data: bytes, *, is_last: bool, pass_over: PassOver | None = None) -> Scan:
     """Read the entries of `data`, which starts between two entries."""
+    found, position = Scan(), 0
+    size = _WINDOW_BYTES if pass_over else len(data)
+    while True:
+        start = pass_over(data, position) if pass_over else position
+        if start > position:
+            found.entries.append(data[position : start - 1].decode())
+        end = min(start + size, len(data))
+        _scan_window(data[start:end], is_last and end == len(data), found)
+        if found.array_ended or end == len(data):
+            found.rest += data[end:]
+            return found
+        position = end - len(found.rest)
+        size = _WINDOW_BYTES if position > start else 8 * size
+
+
+def _scan_window(data: bytes, is_last: bool, found: Scan) -> None:
     text = data.lstrip().decode(errors="surrogateescape")
     check_text = not text.isascii() or "\\u" in text
     is_settled = is_last or _ends_in_blanks(text)
-    found = Scan()
     position = 0
     while (position := _skip_gap(text, position)) < len(text):
         if text[position] == "]":
@@ -62,7 +83,6 @@ def scan(data: bytes, *, is_last: bool) -> Scan:
     if not found.array_ended:
         _check_size(len(text) - position)
     found.rest = text[position:].encode(errors="surrogateescape")
-    return found
 
 
 def _ends_in_blanks(text: str) -> bool:

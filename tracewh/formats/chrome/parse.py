@@ -8,10 +8,9 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, single, text_of
+from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, single, text_of, to_ints
 from tracewh.formats.chrome import grammar
 from tracewh.formats.chrome.chunks import pieces
-from tracewh.formats.chrome.templates import Irregular, Templates
 from tracewh.formats.engine import run_query
 from tracewh.formats.entries import COLUMNS, ENTRY, Rows, split, table_masks
 
@@ -21,14 +20,10 @@ _TYPES = dict.fromkeys(grammar.STORED_KEYS, "VARCHAR") | {
     "dur": "DECIMAL(18,3)",
     "args": "JSON",
 }
-_RENAMED = {"ts": "ts_ns", "dur": "dur_ns"}
+RENAMED = {"ts": "ts_ns", "dur": "dur_ns"}
 _PARSE = f"SELECT json_transform(text, '[{json.dumps(_TYPES)}]') FROM input"
-# In a shorter text, finding the templates costs more than it saves.
-_MIN_BYTES_FOR_TEMPLATES = 3 << 20
-# After a chunk that has no use for templates, the next few will have none either.
-_PAUSE_CHUNKS = 4
 # DuckDB takes twenty times this in memory.
-_BY_ENTRY_BYTES = 6 << 20
+_PIECE_BYTES = 6 << 20
 # DuckDB's complaint quotes the text, so it can itself be invalid UTF-8.
 _BAD_TEXT = (duckdb.InvalidInputException, UnicodeDecodeError)
 
@@ -37,36 +32,26 @@ class NotValid(Exception):
     """The text is not valid JSON, so it needs the exact reader."""
 
 
-class Parser:
-    """Parses the chunks of one trace, on any threads, by template where that pays."""
-
-    def __init__(self, skip_debug: bool) -> None:
-        self._skip_debug = skip_debug
-        # A race on this costs a little time, and changes no row.
-        self._pause = 0
-
-    def rows_of(self, text: bytes) -> list[Rows]:
-        """Each way gives the same rows. Only the last can tell that the text is not valid."""
-        if self._pause > 0:
-            self._pause -= 1
-        elif len(text) >= _MIN_BYTES_FOR_TEMPLATES:
-            with suppress(Irregular, NotValid, *_BAD_TEXT):
-                return [by_template(Templates(text), self._skip_debug)]
-            self._pause = _PAUSE_CHUNKS
-        if len(spans := list(pieces(text, _BY_ENTRY_BYTES))) > 1:
-            with suppress(NotValid, *_BAD_TEXT):
-                arrays = (b"".join((b"[", memoryview(text)[a + 1 : b], b"]")) for a, b in spans)
-                return [by_entry(array, self._skip_debug) for array in arrays]
-        return [by_entry(text, self._skip_debug)]
+def rows_of(text: bytes, skip_debug: bool) -> list[Rows]:
+    """Only the text as one can tell that it is not valid, as a piece may be cut in a string."""
+    if len(spans := list(pieces(text, _PIECE_BYTES))) > 1:
+        with suppress(NotValid):
+            arrays = (b"".join((b"[", memoryview(text)[a + 1 : b], b"]")) for a, b in spans)
+            return [as_one(array, skip_debug) for array in arrays]
+    return [as_one(text, skip_debug)]
 
 
-def by_template(templates: Templates, skip_debug: bool) -> Rows:
-    samples = by_entry(templates.samples, skip_debug).tables
-    return Rows(len(templates.of_entry), {t: templates.expand(samples[t]) for t in samples})
-
-
-def by_entry(text: bytes, skip_debug: bool) -> Rows:
+def as_one(text: bytes, skip_debug: bool) -> Rows:
     return split(parse(text), skip_debug)
+
+
+def lacks_place(entries: pa.RecordBatch) -> Mask:
+    """Return the entries with a value that their columns cannot keep, which belongs in `extra`."""
+    columns = {key: entries[RENAMED.get(key, key)] for key in _TYPES}
+    lacks = np.abs(to_ints(entries["dur_ns"], 0)) >= 10**18
+    for key, is_stored in _stored_keys(columns, table_masks(entries)).items():
+        lacks |= is_valid(columns[key]) & ~is_stored
+    return np.asarray(lacks)
 
 
 def _as_input(text: bytes) -> pa.Table:
@@ -81,8 +66,8 @@ def parse(text: bytes) -> pa.RecordBatch:
         raise NotValid from error
     columns = dict(zip(_TYPES, single(table.column(0)).values.flatten(), strict=True))
     _check_json(columns["args"], outer=1)
-    columns |= {key: _nanoseconds(columns[key]) for key in _RENAMED}
-    named = {_RENAMED.get(key, key): values for key, values in columns.items()}
+    columns |= {key: _nanoseconds(columns[key]) for key in RENAMED}
+    named = {RENAMED.get(key, key): values for key, values in columns.items()}
     fields = pa.schema(field for field in ENTRY if field.name in named)
     entries = pa.record_batch(named, schema=fields)
     stored = _stored_keys(columns, table_masks(entries))
@@ -134,7 +119,7 @@ def _stored_keys(columns: dict[str, pa.Array], tables: dict[str, Mask]) -> dict[
     for table, mask in tables.items():
         # All frames have the same phase and category.
         for key in stored.keys() - {"ph", "cat"}:
-            if _RENAMED.get(key, key) not in COLUMNS[table]:
+            if RENAMED.get(key, key) not in COLUMNS[table]:
                 stored[key] = stored[key] & ~mask
     return stored
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from tracewh.errors import BadTrace, NotATrace
 from tracewh.formats.batch import Batch
-from tracewh.formats.chrome import exact, grammar
+from tracewh.formats.chrome import exact, grammar, parse, scanners
 from tracewh.formats.chrome.chunks import Chunk, cut
 from tracewh.formats.chrome.header import HeaderReader
-from tracewh.formats.chrome.parse import NotValid, Parser
 from tracewh.formats.content import Content, as_utf8
 from tracewh.formats.trace import Header, ReadOptions, Trace
 
@@ -28,7 +27,13 @@ def read(content: Content, scratch: Path, options: ReadOptions) -> Iterator[Trac
 class _Reader:
     def __init__(self, content: Content, scratch: Path, options: ReadOptions) -> None:
         self._content, self._scratch, self._options = content, scratch, options
-        self._outer, self._parser = HeaderReader(), Parser(options.skip_debug)
+        self._outer = HeaderReader()
+        self._rows_of = parse.rows_of
+        self._pass_over: exact.PassOver | None = None
+        if scanners.in_use() == "native":
+            from tracewh.formats.chrome import native
+
+            self._rows_of, self._pass_over = native.rows_of, native.pass_over
         self._batches: list[Batch] = []
         # Text that is not accounted for yet: part of an entry, or what follows the array.
         self._rest = b""
@@ -74,8 +79,9 @@ class _Reader:
 
     def _parse(self, text: bytes, read_bytes: int) -> list[Batch] | None:
         try:
-            return [Batch(rows, self._scratch, read_bytes) for rows in self._parser.rows_of(text)]
-        except (NotValid, UnicodeDecodeError):
+            parsed = self._rows_of(text, self._options.skip_debug)
+            return [Batch(rows, self._scratch, read_bytes) for rows in parsed]
+        except (parse.NotValid, UnicodeDecodeError):
             return None
 
     def _settle(self, chunk: Chunk, future: _Parsed | None) -> None:
@@ -90,7 +96,7 @@ class _Reader:
             self._read_exactly(self._rest + chunk.as_written(), is_last=False)
 
     def _read_exactly(self, data: bytes, is_last: bool) -> None:
-        found = exact.scan(data, is_last=is_last)
+        found = exact.scan(data, is_last=is_last, pass_over=self._pass_over)
         self._rest, self._array_ended = found.rest, found.array_ended
         self._repaired += found.repaired
         self._unreadable += found.unreadable
