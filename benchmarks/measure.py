@@ -1,6 +1,7 @@
 """Time and memory of whole processes, start-up included."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,8 @@ class Command:
     label: str
     argv: tuple[str, ...]
     status: int = 0
+    # The cache that it runs with, if not an empty one.
+    cache: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ def run_once(command: Command) -> Cost:
         result = subprocess.run(
             [sys.executable, "-I", "-S", _PROBE, *command.argv],
             cwd=scratch,
+            env=os.environ | {"TRACEWH_CACHE": str(command.cache or Path(scratch, "cache"))},
             capture_output=True,
             text=True,
             errors="replace",

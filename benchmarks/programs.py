@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import BUILD_DIR, BenchmarkError
@@ -33,6 +34,13 @@ def tracewh(*args: str | Path) -> Command:
 def ingest(path: Path, *options: str) -> Command:
     """Ingest into an empty warehouse."""
     return tracewh("ingest", path, "-w", "warehouse", *options)
+
+
+def again(command: Command) -> Command:
+    """The same, with the summaries that a first run of it has left."""
+    repeated = replace(command, label=f"{command.label} again", cache=BUILD_DIR / "cache")
+    run_once(repeated)
+    return repeated
 
 
 def kept_warehouse(path: Path, name: str) -> Path:

@@ -17,9 +17,8 @@ from tracewh.cli.process import keep_freed_memory, tune_process
 # A stage is the time in these functions, less that in the other stages that they call.
 STAGES = {
     "Inflate, hash and cut into chunks": ["formats.chrome.reader:_Reader.read"],
-    "Find the templates": ["formats.chrome.templates:Templates.__init__"],
-    "Parse a sample of each, with DuckDB": ["formats.chrome.parse:by_entry"],
-    "Put each entry's numbers back": ["formats.chrome.templates:Templates.expand"],
+    "Scan": ["formats.chrome.native:scan"],
+    "Divide into tables, and parse what the scanner left": ["formats.chrome.native:rows_of"],
     "Spill, and read back": [
         "formats.batch:Batch.__init__",
         "formats.batch:Batch.read",

@@ -13,4 +13,4 @@ def run(bench: Bench) -> Iterator[Row]:
     job = workloads.ranks_of(bench.trace, max(bench.repeat // 5, 1), RANKS)
     costs = bench.measure(programs.ingest(job.path), programs.hta(job.path))
     what = f"Ingest of {RANKS} ranks of {megabytes(job.json_bytes / RANKS)}, against HTA's load"
-    yield speedup(what, *costs, at_least=9)
+    yield speedup(what, *costs, at_least=14)

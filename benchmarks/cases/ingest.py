@@ -14,5 +14,5 @@ def run(bench: Bench) -> Iterator[Row]:
         programs.hta(workload.path.parent),
     )
     what = f"Ingest of {megabytes(workload.json_bytes)} of JSON"
-    yield speedup(f"{what}, against HTA's load", ingest, load, at_least=15)
+    yield speedup(f"{what}, against HTA's load", ingest, load, at_least=25)
     yield peak_memory(f"{what}, peak memory", ingest, under_bytes=600e6)

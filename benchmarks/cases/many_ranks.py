@@ -15,12 +15,17 @@ TRACE = min(_REAL.glob("worker1*.gz"), default=min(REPOSITORY.glob("examples/bal
 
 def run(bench: Bench) -> Iterator[Row]:
     few, many = (workloads.ranks_of(TRACE, 1, ranks) for ranks in (FEW, MANY))
-    costs = bench.measure(programs.ingest(many.path), programs.ingest(few.path))
-    what = f"Ingest of {MANY:,} ranks of {megabytes(many.json_bytes / MANY)}"
-    yield slowdown(f"{what}, against {FEW}", *costs, at_most=10)
-    yield peak_memory(f"{what}, peak memory", costs[0], under_bytes=1.5e9)
-
     among = programs.kept_warehouse(many.path, "many_ranks")
+    ingest, of_few, as_one, analyze = bench.measure(
+        *map(programs.ingest, (many.path, few.path, workloads.repeated(TRACE, MANY).path)),
+        programs.tracewh("analyze", "-w", among),
+    )
+    what = f"Ingest of {MANY:,} ranks of {megabytes(many.json_bytes / MANY)}"
+    yield slowdown(f"{what}, against {FEW}", ingest, of_few, at_most=10)
+    yield slowdown(f"{what}, against one trace of the same bytes", ingest, as_one, at_most=4)
+    yield peak_memory(f"{what}, peak memory", ingest, under_bytes=1.5e9)
+    yield slowdown("The first `analyze` of them, against their ingest", analyze, ingest, at_most=1)
+
     alone = programs.kept_warehouse(many.path / f"rank{ASKED}.json.gz", "one_rank")
     for question in (
         ("show", "temporal_breakdown", "--rank", str(ASKED)),

@@ -1,4 +1,4 @@
-"""The six common analyses with their ingest, and one question later on, against HTA."""
+"""The six common analyses with their ingest, against HTA."""
 
 import sys
 from collections.abc import Iterator
@@ -20,13 +20,9 @@ for view in ("temporal_breakdown", "kernel_breakdown", "idle_breakdown", "comm_o
 
 def run(bench: Bench) -> Iterator[Row]:
     workload = bench.workload()
-    warehouse = programs.kept_warehouse(workload.path, "questions")
-    six, their_six, one, their_one = bench.measure(
+    six, their_six = bench.measure(
         Command("tracewh, six views", (sys.executable, "-c", _INGEST_AND_SIX, str(workload.path))),
         programs.hta(workload.path.parent, SIX),
-        programs.tracewh("show", "temporal_breakdown", "-w", warehouse),
-        programs.hta(workload.path.parent, "analysis.get_temporal_breakdown(visualize=False)"),
     )
     size = megabytes(workload.json_bytes)
     yield speedup(f"Ingest of {size} and six analyses, against HTA's", six, their_six, at_least=10)
-    yield speedup("A later question, against HTA loading to answer", one, their_one, at_least=100)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from tracewh.api.workers import cluster_of
 from tracewh.errors import TracewhError, listing, log
+from tracewh.query import summaries
 from tracewh.query.catalog import Catalog, open_session
 from tracewh.query.materialize import analyses
 from tracewh.query.run import find_ranks, find_run, list_runs
@@ -158,6 +159,7 @@ class Warehouse:
             with store.changing() as writer:
                 analyses.drop(self.path, writer, run)
                 writer.drop(store.committed(run))
+        summaries.drop(self.path, run)
 
 
 def open(path: Place = "warehouse") -> Warehouse:

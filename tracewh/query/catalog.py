@@ -29,8 +29,7 @@ class Catalog:
         self._home = root if isinstance(root, Path) else None
         self.library = Library(root)
         self._tables = {name: tables.over_folder(name, root) for name in TABLES}
-        definitions = self.library.definitions.values()
-        texts = [*self._tables.values(), *(each.name + each.text for each in definitions)]
+        texts = [*self._tables.values(), self.library.digest]
         self._stamp = hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
     def is_due(self) -> bool:

@@ -1,5 +1,6 @@
 """One view or macro of a `.sql` file: its parts, its header and the statement that creates it."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -76,6 +77,10 @@ class Definition:
     @property
     def is_builtin(self) -> bool:
         return self.own is None
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
 
     @property
     def topic(self) -> str:

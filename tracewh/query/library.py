@@ -1,5 +1,6 @@
 """The views and macros under sql/, and those that a warehouse adds or replaces."""
 
+import hashlib
 import re
 from collections.abc import Collection, Iterable, Mapping
 from copy import copy
@@ -55,6 +56,12 @@ class Library:
         for name in _YOUNG_RULES & own.keys():
             if _signatures(own[name]) != _signatures(_builtin()[name]):
                 self._keep_aside(name)
+
+    @property
+    def digest(self) -> str:
+        """It differs between any two libraries whose SQL does."""
+        texts = "".join(name + each.digest for name, each in self.definitions.items())
+        return hashlib.sha256(texts.encode()).hexdigest()
 
     def _keep_aside(self, name: str) -> None:
         """Let built-in SQL go on using a rule under another name, as an own file took its own."""

@@ -80,7 +80,8 @@ def lacking(
     declared = definition.needs if definition else ["stacks"] * (view == "frames")
 
     def exists(source: str) -> bool:
-        return bool(session.query(f"SELECT 1 FROM {source} LIMIT 1", run=run, rank=rank).num_rows)
+        first = f"SELECT 1 FROM {source} LIMIT 1"
+        return bool(session.query(first, run=run, rank=rank, is_select=True).num_rows)
 
     notes = []
     for name in declared:

@@ -89,7 +89,9 @@ class Run:
 
 def list_runs(session: Session, run: str | None = None, rank: int | None = None) -> pa.Table:
     # Without the warehouse's own SQL, whose macros could replace any function.
-    return session.query(query_text("run/facts"), run=run, rank=rank, library=Library())
+    return session.query(
+        query_text("run/facts"), run=run, rank=rank, library=Library(), is_select=True
+    )
 
 
 def find_ranks(session: Session, run: object = None, rank: object = None) -> list[RankKey]:

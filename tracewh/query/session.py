@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import duckdb
@@ -14,6 +15,7 @@ from tracewh.query import flattening, messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
 from tracewh.query.parsing import Unparsable, Uses, guess_uses, open_databases, uses_of
+from tracewh.query.summaries import Summary, summary_of
 from tracewh.storage import layout
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store, store_of
@@ -54,10 +56,13 @@ class Session:
         """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
         self._events_where = events_where
-        open_databases.add(database := connect())
-        self.database = database
-        store_of(root).attach(self.database)
         self._kept: dict[tuple[str, str | None], _Kept] = {}
+
+    @cached_property
+    def database(self) -> duckdb.DuckDBPyConnection:
+        open_databases.add(database := connect())
+        self.store.attach(database)
+        return database
 
     @property
     def store(self) -> Store:
@@ -77,16 +82,21 @@ class Session:
     ) -> pa.Table:
         """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`.
 
-        `is_select` promises one SELECT that wants all those ranks, which can be planned faster.
+        `is_select` promises one SELECT that wants all those ranks, which can be planned faster,
+        and whose result is kept as a summary.
         `fetch` runs it in another way, on a cursor that has the views.
         """
         library = library or Library(self.root)
-        uses = _uses(sql, library, inputs or ())
-        needed = library.needed_by(uses)
         snapshot = self.store.snapshot(run, rank)
+        asked = library.digest, sql, params, inputs
+        summary = self._summary(snapshot, *asked) if is_select else None
+        if summary and (result := summary.read()) is not None:
+            return result
+        database, uses = self.database, _uses(sql, library, inputs or ())
+        needed = library.needed_by(uses)
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
-            with self.database.cursor() as cursor:
+            with database.cursor() as cursor:
                 try:
                     # Other SQL may filter for one rank or run of many, which must stay cheap.
                     is_whole = is_select or run is not None or len(snapshot) == 1
@@ -108,13 +118,20 @@ class Session:
                     if state == snapshot:
                         raise _failure(cursor, error, library, uses) from error
                     continue
-            if "ranks" not in needed[0] or len(needed[0]) == 1:
-                return result
-            # A commit keeps its path when replaced, so it may be newer than the data read with it.
-            state, snapshot = snapshot, self.store.snapshot(run, rank)
+            state = snapshot
+            if "ranks" in needed[0]:
+                # A commit keeps its path when replaced, so it may be newer than the data read.
+                snapshot = self.store.snapshot(run, rank)
             if state.items() <= snapshot.items():
+                if is_select and (summary := self._summary(state, *asked)):
+                    summary.write(result, needed[1])
+                return result
+            if len(needed[0]) == 1:
                 return result
         raise TracewhError("The warehouse kept changing during the query. Try again.")
+
+    def _summary(self, snapshot: dict[layout.RankKey, str], *asked: object) -> Summary | None:
+        return summary_of(self.root, snapshot, self._events_where, *asked)
 
     @contextmanager
     def pinned(
@@ -122,6 +139,8 @@ class Session:
         snapshot: dict[layout.RankKey, str],
         library: Library,
         stand_ins: Mapping[str, list[str]] | None = None,
+        *,
+        is_select: bool = False,
     ) -> Iterator[Query]:
         """Give a function that runs queries on these very files, creating each view only once.
 
@@ -131,18 +150,24 @@ class Session:
         created: set[str | Definition] = set()
 
         def query(sql: str, params: Params = None) -> pa.Table:
+            summary = self._summary(snapshot, library.digest, sql, params) if is_select else None
+            if summary and (result := summary.read()) is not None:
+                return result
             uses = _uses(sql, library)
-            table_names, definitions = library.needed_by(uses)
+            table_names, behind = library.needed_by(uses)
             table_names = [name for name in table_names if name not in created]
-            definitions = [each for each in definitions if each not in created]
+            definitions = [each for each in behind if each not in created]
             created.update(table_names, definitions)
             try:
                 self._create_views(cursor, snapshot, table_names, definitions, library)
-                return _fetch(cursor, sql, params)
+                result = _fetch(cursor, sql, params)
             except duckdb.Error as error:
                 if not snapshot.items() <= self.store.snapshot().items():
                     raise TracewhError("The run was replaced or dropped meanwhile.") from error
                 raise _failure(cursor, error, library, uses) from error
+            if summary:
+                summary.write(result, behind)
+            return result
 
         with self.database.cursor() as cursor:
             for view, paths in (stand_ins or {}).items():

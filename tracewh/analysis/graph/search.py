@@ -68,7 +68,7 @@ def gather(
     warnings: list[str] = []
     offsets_ns, links = {run.ranks[0]: 0}, None
     if run.has_many_ranks:
-        with session.pinned(snapshot, library) as query:
+        with session.pinned(snapshot, library, is_select=True) as query:
             found = query("FROM clock_offsets ORDER BY rank").to_pylist()
             links = query(query_text("graph/collectives")), query(query_text("graph/transfers"))
         offsets_ns = {row["rank"]: row["shift_ns"] for row in found}
@@ -81,7 +81,7 @@ def gather(
     names: dict[str | None, int] = {}
     with ExitStack() as stack:
         queries = {
-            key.rank: stack.enter_context(session.pinned({key: ingest_id}, library))
+            key.rank: stack.enter_context(session.pinned({key: ingest_id}, library, is_select=True))
             for key, ingest_id in snapshot.items()
             if only_ranks is None or key.rank in only_ranks
         }

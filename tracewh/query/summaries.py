@@ -1,0 +1,104 @@
+"""Small results of built-in SQL, kept on disk so that a question asked again scans no events.
+
+Each is named by a hash of all that it depends on: the ranks' ingests, the SQL, and the versions of
+tracewh and DuckDB. So none is ever out of date; it is only no longer asked for. They lie in the
+user's cache, as a warehouse may be read-only, remote, or someone else's.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import xxhash
+
+from tracewh import __version__
+from tracewh.query.definition import Definition
+from tracewh.storage import atomic, layout
+from tracewh.storage.layout import RankKey, Root
+
+MAX_BYTES = 8 << 20
+MAX_TOTAL_BYTES = 1 << 30
+_CHECKSUM_BYTES = 8
+
+
+class Summary:
+    """One result's place. A cache that cannot be read or written only makes it absent."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read(self) -> pa.Table | None:
+        with suppress(OSError):
+            content = pa.py_buffer(self._path.read_bytes())
+            rows = content[_CHECKSUM_BYTES:]
+            if content[:_CHECKSUM_BYTES].to_pybytes() == xxhash.xxh3_64_digest(rows):
+                return pa.ipc.open_stream(rows).read_all()
+        return None
+
+    def write(self, rows: pa.Table, behind: Iterable[Definition]) -> None:
+        """A warehouse's own SQL may read other files, or the time, so its results are not kept."""
+        if rows.nbytes > MAX_BYTES or not all(each.is_builtin for each in behind):
+            return
+        content = _as_bytes(rows)
+        with suppress(OSError):
+            if not self._path.parent.exists():
+                self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                _make_room()
+            with atomic.replacing(self._path) as file:
+                file.write(xxhash.xxh3_64_digest(content))
+                file.write(content)
+
+
+def summary_of(root: Root, snapshot: Mapping[RankKey, str], *asked: object) -> Summary | None:
+    """`asked` is all else that the rows depend on. Only results on one run have a place."""
+    if len(runs := {key.run for key in snapshot}) != 1:
+        return None
+    versions = __version__, duckdb.__version__
+    parts = json.dumps([versions, [*snapshot.items()], asked], default=_as_json)
+    return Summary(_folder(root, *runs) / _hash(parts.encode()))
+
+
+def drop(root: Root, run: str) -> None:
+    shutil.rmtree(_folder(root, run), ignore_errors=True)
+
+
+def _home() -> Path:
+    return layout.cache_folder() / "summaries"
+
+
+def _folder(root: Root, run: str) -> Path:
+    return _home() / _hash(json.dumps([str(root), run]).encode())
+
+
+def _hash(content: bytes | pa.Buffer) -> str:
+    return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, pa.Table):
+        return _hash(_as_bytes(value))
+    # Any other is NumPy's, whose text would leave out the middle of a long array.
+    return value.tolist()  # type: ignore[attr-defined]
+
+
+def _as_bytes(rows: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    return sink.getvalue()
+
+
+def _make_room() -> None:
+    """Remove the summaries of the runs that gained one longest ago."""
+    total = 0
+    for folder in sorted(os.scandir(_home()), key=lambda each: -each.stat().st_mtime_ns):
+        # A file takes a block, however small it is.
+        total += sum(max(file.stat().st_size, 4096) for file in os.scandir(folder))
+        if total > MAX_TOTAL_BYTES:
+            shutil.rmtree(folder, ignore_errors=True)
