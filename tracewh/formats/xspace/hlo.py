@@ -34,9 +34,8 @@ class Hlo:
         }
         self._names = cache(self._read)
 
-    def name_of(self, args: dict[str, Any]) -> str | None:
-        program = f"{args.get('hlo_module')}({args.get('program_id')})"
-        return self._names(program).get(str(args["hlo_op"]).encode())
+    def name_of(self, module: object, program_id: object, instruction: object) -> str | None:
+        return self._names(f"{module}({program_id})").get(str(instruction).encode())
 
     def _read(self, program: str) -> dict[bytes, str]:
         if program not in self._hlo:

@@ -13,6 +13,9 @@ _MESSAGES = messages(
             5 stat_metadata StatEntry*, 6 stats XStat*""",
         "XLine": """1 id int64, 2 name bytes, 3 timestamp_ns int64, 4 events XEvent*,
             11 display_name bytes""",
+        # The same, with its events left for `wire` to decode.
+        "Line": """1 id int64, 2 name bytes, 3 timestamp_ns int64, 4 events bytes*,
+            11 display_name bytes""",
         "XEvent": """1 metadata_id int64, 2 offset_ps int64, 3 duration_ps int64, 4 stats XStat*,
             5 num_occurrences int64""",
         "XStat": """1 metadata_id int64, 2 double_value double, 3 uint64_value uint64,
@@ -23,4 +26,4 @@ _MESSAGES = messages(
         "XStatMetadata": "2 name bytes",
     }
 )
-XSpace, XLine = _MESSAGES["XSpace"], _MESSAGES["XLine"]
+XSpace, XLine, Line = (_MESSAGES[name] for name in ("XSpace", "XLine", "Line"))
