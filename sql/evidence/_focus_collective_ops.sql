@@ -12,7 +12,7 @@ WITH ops AS (
     ), -1)
 )
 SELECT
-    run, rank, sum(dur_ns)::BIGINT AS host_ns, mode(caller ORDER BY caller) AS caller,
+    run, rank, sum(dur_ns)::BIGINT AS host_ns, _commonest(caller) AS caller,
     list({from_ns: ts_ns, to_ns: ts_ns + dur_ns}) AS spans
 FROM ops
 LEFT JOIN (

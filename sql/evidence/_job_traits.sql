@@ -16,7 +16,9 @@ WITH named AS (
         bool_or(regexp_matches(name, '^(?:Torch-Compiled Region|CompiledFunction|triton_(?:poi|red|per|tem)_)'))
             AS is_compiled,
         bool_or(regexp_matches(name, '^(?:cuda|cu|hip)[A-Z]')) AS has_graphs,
-        bool_or(_is_loader(name)) AS has_loader,
+        min(if(contains(name, 'DataLoader'), 'DataLoader', 'DataPipe')) FILTER (_is_loader(name)) AS loader,
+        bool_or(_is_loader(name) AND contains(name, 'SingleProcess')) AS loads_in_process,
+        bool_or(_is_loader(name) AND contains(name, 'MultiProcessing')) AS has_workers,
         bool_or(name ^@ 'DistributedDataParallel' OR contains(name, '::reducer::')) AS uses_ddp,
         bool_or(name ^@ 'FullyShardedDataParallel' OR name ^@ 'FSDP::') AS uses_fsdp
     FROM symbols
@@ -26,7 +28,7 @@ SELECT
     run, rank,
     CASE WHEN has_jax THEN 'jax' WHEN has_torch THEN 'torch' WHEN has_tf THEN 'tensorflow' END AS framework,
     coalesce(has_jax OR NOT has_torch AND contains(header, '"xspace"'), false) AS is_xla,
-    engine, trains, is_compiled, has_graphs, has_loader, uses_ddp, uses_fsdp,
+    engine, trains, is_compiled, has_graphs, loader, loads_in_process, has_workers, uses_ddp, uses_fsdp,
     has_stacks IS NOT NULL AS has_stacks
 FROM ranks
 LEFT JOIN named USING (run, rank)

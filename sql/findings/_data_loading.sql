@@ -33,14 +33,6 @@ waits AS (
     GROUP BY run
 ),
 worst AS (SELECT run, arg_max(rank, (total_ns, -rank)) AS worst_rank FROM own GROUP BY run),
-loaders AS (
-    SELECT
-        run, rank, bool_or(contains(name, 'SingleProcess')) AS is_in_process,
-        bool_or(contains(name, 'MultiProcessing')) AS has_workers,
-        if(bool_or(contains(name, 'DataLoader')), 'DataLoader', 'DataPipe') AS loader
-    FROM symbols WHERE _is_loader(name)
-    GROUP BY run, rank
-),
 fetches AS (
     SELECT
         run, rank, arg_max(_place(NULL, source_line), dur_ns) FILTER (_is_loader(name)) AS place,
@@ -64,10 +56,10 @@ SELECT
             format('up to {}, in {} of {} steps,', _duration(longest_ns), stalled_steps, step_count),
             _duration(typical_ns)),
         loader, coalesce(place, ''),
-        CASE WHEN is_in_process THEN ', which has no workers' WHEN has_workers THEN ', whose workers fall behind' ELSE '' END
+        CASE WHEN loads_in_process THEN ', which has no workers' WHEN has_workers THEN ', whose workers fall behind' ELSE '' END
     ) AS evidence,
     CASE
-        WHEN is_in_process THEN 'Load in the background: DataLoader(num_workers=4 or more, '
+        WHEN loads_in_process THEN 'Load in the background: DataLoader(num_workers=4 or more, '
             || if(has_device, 'pin_memory=True, ', '') || 'persistent_workers=True).'
         WHEN has_workers THEN 'Raise num_workers, or make a sample cheaper: decode it ahead of time.'
         ELSE 'Read it through a DataLoader with num_workers, or make a sample cheaper.'
@@ -77,6 +69,7 @@ SELECT
 FROM own
 JOIN waits USING (run)
 JOIN worst USING (run)
-JOIN loaders USING (run, rank)
+JOIN _job_traits USING (run, rank)
 LEFT JOIN fetches USING (run, rank)
-LEFT JOIN stalls USING (run, rank);
+LEFT JOIN stalls USING (run, rank)
+WHERE loader IS NOT NULL;

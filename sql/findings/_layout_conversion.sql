@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW _layout_conversion AS
 WITH totals AS (
     SELECT
         run, rank, count(*) AS calls, sum(dur_ns) / count(DISTINCT device) AS taken_ns,
-        mode(regexp_extract(label, '[^:]*$') ORDER BY label) AS kernel,
+        _commonest(regexp_extract(label, '[^:]*$')) AS kernel,
         list({event_id: event_id, factor: 0.0}) AS work,
         string_agg(DISTINCT regexp_escape(regexp_extract(label, '[^:]*$')), '|') AS pattern
     FROM _focus_work

@@ -27,7 +27,7 @@ totals AS (
     SELECT
         run, rank, max(all_calls) AS all_calls, bool_or(lacks_steps) AS lacks_steps,
         count(*) FILTER (is_small) AS small_calls,
-        mode(operation ORDER BY operation) FILTER (is_small) AS operation,
+        _commonest(if(is_small, operation, NULL)) AS operation,
         median(bytes) FILTER (is_small) AS bytes, median(transfer_ns) FILTER (is_small) AS typical_ns,
         sum(if(is_on_host, dur_ns, exposed_ns)) FILTER (is_small) AS waited_ns,
         list({event_id: event_id, factor: least(greatest(left_ns, 0) / greatest(transfer_ns, 1), 1)}) FILTER (is_small) AS work

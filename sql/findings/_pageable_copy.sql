@@ -34,7 +34,7 @@ SELECT
         WHEN framework = 'jax' THEN 'Start the transfer a step ahead, with jax.device_put or copy_to_host_async.'
         WHEN framework IS DISTINCT FROM 'torch' THEN 'Pin the host''s buffer, and copy on a second stream, a step ahead.'
         WHEN is_outward THEN 'Copy into a pinned tensor with non_blocking=True, on a second stream.'
-        ELSE 'Pin the input with ' || if(has_loader, 'DataLoader(pin_memory=True)', '.pin_memory()')
+        ELSE 'Pin the input with ' || if(loader IS NOT NULL, 'DataLoader(pin_memory=True)', '.pin_memory()')
             || ', and copy it with non_blocking=True on a second stream.'
     END AS advice,
     'the copies are hidden' AS what_if, work, unblocked,

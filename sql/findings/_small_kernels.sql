@@ -13,7 +13,7 @@ WITH small AS (
 totals AS (
     SELECT
         run, rank, count(*) AS calls, sum(taken_ns) / count(DISTINCT device) AS taken_ns,
-        mode(pair ORDER BY pair) AS pair, _usual_place(place) AS place,
+        _commonest(pair) AS pair, _usual_place(place) AS place,
         avg(is_optimizers::INTEGER) > 0.5 AS is_optimizers,
         list({event_id: event_id, factor: 0.5}) AS work,
         list({from_ns: issued_ns, to_ns: launched_ns, factor: 0.5}) FILTER (launched_ns IS NOT NULL) AS host

@@ -12,6 +12,7 @@ usual AS (
     GROUP BY run, rank
 ),
 causes AS (SELECT run, rank, name AS cause, step_ns AS own_ns FROM _typical_work),
+blamed AS NOT MATERIALIZED (SELECT run, count(*) AS late_count FROM stragglers WHERE is_straggler GROUP BY run),
 steady AS (
     SELECT
         run, rank, delay_ns,
@@ -21,8 +22,9 @@ steady AS (
         cause, cause_ns, own_ns, 2 * more_device_ns > delay_ns AS is_devices,
         -- With no device, cores that differ a little in speed are enough to make a rank late.
         if(more_device_ns IS NULL AND has_more_input IS NOT true, 10, NULL) AS least_pct,
-        (SELECT count(*) FROM stragglers AS other WHERE other.run = stragglers.run AND is_straggler) AS late_count
+        late_count
     FROM stragglers
+    JOIN blamed USING (run)
     LEFT JOIN usual USING (run, rank)
     LEFT JOIN causes USING (run, rank, cause)
     WHERE is_straggler
@@ -60,8 +62,8 @@ changing AS (
     FROM late
     JOIN _focus USING (run, rank, step)
     JOIN turns USING (run)
-    ANTI JOIN (SELECT DISTINCT run FROM stragglers WHERE is_straggler) AS blamed USING (run)
-    WHERE late_ranks > 1 OR rank = late_rank
+    LEFT JOIN blamed USING (run)
+    WHERE late_count IS NULL AND (late_ranks > 1 OR rank = late_rank)
 )
 SELECT
     run, rank, 'straggler' AS finding, cost_ns, least_pct,

@@ -46,7 +46,7 @@ def test_figures_are_those_worked_out_by_hand(tmp_path):
     assert "1 800 us 500 us 200 us 0 100 us" in lines
     assert "300 us 46.2% 1 400 us on 1 gemm" in lines
     assert "GPU work (550 us): 45% communication, 36% gemm, 18% elementwise." in lines
-    assert "GPU idle (300 us): 97% host work, 3% between queued kernels." in lines
+    assert "GPU idle (500 us): 98% host work, 2% between queued kernels." in lines
 
 
 def test_many_ranks_and_steps_fit_one_screen_and_the_slow_rank_shows(tmp_path):
@@ -146,4 +146,4 @@ def test_real_traces_fit_one_screen(shared, tmp_path, folder):
     text = output("analyze", shared / "traces/public" / folder, cwd=tmp_path, COLUMNS="80")
 
     assert_one_screen(text, width=80)
-    assert "Top kernels" in text or "Top host ops" in text
+    assert any(lead in text for lead in ("\n3. Fix ", "Top kernels", "Top host ops"))

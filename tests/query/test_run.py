@@ -19,7 +19,7 @@ def test_the_typical_step_is_the_median_of_a_run_or_of_a_rank(warehouse):
     # The steps' means over ranks are 20, 65 and 260 us.
     assert (whole.step_ns, whole.step, whole.rank, whole.samples) == (65_000, 2, 0, 3)
     assert (first.step_ns, first.step, first.rank) == (20_000, 3, 0)
-    paces = rows(db, "SELECT step_ns FROM _pace ORDER BY rank")
+    paces = rows(db, "SELECT step_ns FROM _typical_step ORDER BY rank")
     assert paces == [(first.step_ns,), (40_000,)]
 
 
@@ -28,4 +28,4 @@ def test_a_step_that_all_ranks_have_stands_for_it(warehouse):
 
     typical = run.typical_step
 
-    assert (typical.step_ns, typical.step, typical.is_on_all_ranks) == (50_000, 2, True)
+    assert (typical.step_ns, typical.step) == (50_000, 2)

@@ -152,9 +152,9 @@ class Definition:
 
     def select(self, one: str | None = None) -> str:
         """Return a built-in view's query."""
-        if one == "rank" and "peers" in self.needs:
+        if one == "rank" and "peers" in self.needs and (columns := self.describe().columns):
             # It has no rows then, and binding it would take longer than all the rest.
-            nulls = (f"NULL::{each.type} AS {each.name}" for each in self.describe().columns)
+            nulls = (f"NULL::{each.type} AS {each.name}" for each in columns)
             return f"SELECT {', '.join(nulls)} WHERE false"
         return self._rest(one).removeprefix("AS")
 

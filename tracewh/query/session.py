@@ -170,10 +170,12 @@ class Session:
                 select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))
         one = _one_of(snapshot)
+        # The others are there already, as rows that were kept.
+        due = library.without(library.definitions.keys() - {each.name for each in definitions})
         for each in definitions:
             try:
                 flat = "rank" not in keeps and flattening.create(
-                    each, library, self.root, temporary=True
+                    each, due, self.root, temporary=True
                 )
                 cursor.execute(flat or each.create(temporary=True, one=one))
                 if _is_kept(each, keeps):

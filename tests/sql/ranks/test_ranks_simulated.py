@@ -137,7 +137,7 @@ def test_the_step_without_the_cause_is_predicted_within_three_percent(wh, name):
     [
         (
             "six_loader",
-            r"1\. Fix (straggler|data_loading on rank 4).*DataLoader.*held up: rank 5\. .*clock",
+            r"1\. Fix data_loading \(most on rank 4\).*DataLoader.*held up: rank 5\. .*clock",
         ),
         ("healthy", "No straggler: over 6 steps"),
         ("slow_tensor_link", r"Slow link: all_reduce .* ranks 4, 5\."),
