@@ -1,8 +1,9 @@
 #include "compact.h"
 
-/* The depth bounds the recursion. A double keeps so many digits, and with more zeros after its
- * point, it is written with an exponent. */
-enum { MAX_DEPTH = 32, MAX_EXACT_DIGITS = 15, MAX_LEADING_ZEROS = 5 };
+#include "doubles.h"
+
+/* It bounds the recursion. */
+enum { MAX_DEPTH = 32 };
 
 static bool copy_nested(Cursor *cursor, Buffer *out, int depth);
 
@@ -25,26 +26,14 @@ bool copy_key(Cursor *cursor, Buffer *out, String *key) {
     return copy_string(cursor, out, key) && copy_byte(cursor, out, ':');
 }
 
-static bool survives_as_double(Span whole, Span fraction) {
-    if (whole.data[0] != '0')
-        return whole.size + fraction.size <= MAX_EXACT_DIGITS;
-    size_t zeros = 0;
-    while (zeros < fraction.size && fraction.data[zeros] == '0')
-        zeros++;
-    return zeros <= MAX_LEADING_ZEROS && fraction.size - zeros <= MAX_EXACT_DIGITS;
-}
-
 static bool copy_number(Cursor *cursor, Buffer *out) {
     const char *start = cursor->at;
     Number number;
     if (!read_number(cursor, &number))
         return false;
-    Span fraction = number.fraction;
-    while (fraction.size > 1 && fraction.data[fraction.size - 1] == '0')
-        fraction.size--;
-    if (fraction.size > 0 && !survives_as_double(number.whole, fraction))
-        return false;
-    buffer_append(out, start, span_between(start, fraction.data + fraction.size).size);
+    if (number.fraction.size > 0)
+        return write_fraction(number, out);
+    buffer_append(out, start, span_between(start, cursor->at).size);
     return true;
 }
 

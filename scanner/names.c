@@ -15,31 +15,37 @@ static inline uint64_t load(const char *bytes, size_t size) {
     return word;
 }
 
-/* The last load overlaps those before it, so that each has a fixed size. */
-static inline uint32_t hash_of(Span name, uint64_t seed) {
+/* The last eight bytes. With its size, that is all of a short name. Loads overlap, so that each has
+ * a fixed size. */
+static inline uint64_t tail_of(Span name) {
     const char *data = name.data;
     size_t size = name.size;
-    uint64_t hash = seed + size, last = 0;
-    if (size >= 8) {
-        for (size_t at = 0; at + 8 < size; at += 8)
-            hash = mix(hash, load(data + at, 8));
-        last = load(data + size - 8, 8);
-    } else if (size >= 4) {
-        last = load(data, 4) << 32 | load(data + size - 4, 4);
-    } else if (size > 0) {
-        last = load(data, 1) << 16 | load(data + size / 2, 1) << 8 | load(data + size - 1, 1);
-    }
-    return (uint32_t)(mix(hash, last) >> 32);
+    if (size >= 8)
+        return load(data + size - 8, 8);
+    if (size >= 4)
+        return load(data, 4) << 32 | load(data + size - 4, 4);
+    if (size > 0)
+        return load(data, 1) << 16 | load(data + size / 2, 1) << 8 | load(data + size - 1, 1);
+    return 0;
+}
+
+/* Returns a free slot that is filled in for the name. */
+static inline Slot describe(Span name, uint64_t seed) {
+    uint64_t hash = seed + name.size, tail = tail_of(name);
+    for (size_t at = 0; at + 8 < name.size; at += 8)
+        hash = mix(hash, load(name.data + at, 8));
+    return (Slot){
+        .tail = tail, .hash = (uint32_t)(mix(hash, tail) >> 32), .size = (uint32_t)name.size};
 }
 
 /* Returns the name's slot, or the free one in which it belongs. */
-static inline Slot *slot_for(const Names *names, Span name, uint32_t hash) {
-    for (size_t place = hash;; place++) {
+static inline Slot *slot_for(const Names *names, Span name, Slot wanted) {
+    for (size_t place = wanted.hash;; place++) {
         Slot *slot = &names->slots[place & (names->capacity - 1)];
         if (slot->number_after == 0)
             return slot;
-        if (slot->hash == hash && slot->size == name.size &&
-            (name.size == 0 || memcmp(names->text.data + slot->start, name.data, name.size) == 0))
+        if (slot->tail == wanted.tail && slot->size == wanted.size && slot->hash == wanted.hash &&
+            (name.size <= 8 || memcmp(names->text.data + slot->start, name.data, name.size) == 0))
             return slot;
     }
 }
@@ -66,7 +72,7 @@ static bool double_slots(Names *names) {
 int32_t names_find(const Names *names, Span name) {
     if (names->count == 0)
         return NO_NAME;
-    return slot_for(names, name, hash_of(name, names->seed))->number_after - 1;
+    return slot_for(names, name, describe(name, names->seed))->number_after - 1;
 }
 
 int32_t names_add(Names *names, Span name) {
@@ -74,17 +80,17 @@ int32_t names_add(Names *names, Span name) {
         names->text.failed = true;
         return NO_NAME;
     }
-    uint32_t hash = hash_of(name, names->seed);
-    Slot *slot = slot_for(names, name, hash);
+    Slot wanted = describe(name, names->seed), *slot = slot_for(names, name, wanted);
     if (slot->number_after == 0) {
-        uint32_t start = (uint32_t)names->text.size;
+        wanted.start = (uint32_t)names->text.size;
         buffer_append(&names->text, name.data, name.size);
         int32_t end = (int32_t)names->text.size;
         buffer_append(&names->ends, &end, sizeof end);
         names->text.failed |= names->ends.failed;
         if (names->text.failed)
             return NO_NAME;
-        *slot = (Slot){hash, start, (uint32_t)name.size, ++names->count};
+        wanted.number_after = ++names->count;
+        *slot = wanted;
     }
     return slot->number_after - 1;
 }

@@ -9,6 +9,7 @@
 enum { NO_NAME = -1 };
 
 typedef struct {
+    uint64_t tail;
     uint32_t hash, start, size;
     /* One more than the name's number, so that zero is a free slot. */
     int32_t number_after;

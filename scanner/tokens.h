@@ -1,5 +1,5 @@
 /* The tokens of plain JSON: the part of JSON that is stored just as it was written, but for blanks
- * and a fraction's last zeros. A function that returns false has met something else, valid or not,
+ * and a fraction's last digits. A function that returns false has met something else, valid or not,
  * and leaves the cursor anywhere. */
 #pragma once
 
@@ -11,6 +11,8 @@
 #if !defined(__GNUC__) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "The scanner needs GCC or Clang, and a little-endian machine."
 #endif
+
+#define EACH_BYTE UINT64_C(0x0101010101010101)
 
 typedef struct {
     const char *at, *end;
@@ -41,9 +43,16 @@ static inline bool take(Cursor *cursor, char wanted) {
 }
 
 static inline void skip_blanks(Cursor *cursor) {
-    const char *at = cursor->at;
-    while (at < cursor->end && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r'))
-        at++;
+    const char *at = cursor->at, *end = cursor->end;
+    while (at < end && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')) {
+        uint64_t word;
+        /* An indent is passed at once, which spares a loop whose length cannot be predicted. */
+        if (*at++ == '\n' && end - at >= 8) {
+            memcpy(&word, at, 8);
+            word ^= EACH_BYTE * ' ';
+            at += word != 0 ? __builtin_ctzll(word) / 8 : 8;
+        }
+    }
     cursor->at = at;
 }
 
@@ -56,7 +65,7 @@ static inline bool take_after_blanks(Cursor *cursor, char wanted) {
 
 /* Returns the first quote, backslash, control character or byte past ASCII, or else the end. */
 static inline const char *next_special(const char *at, const char *end) {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
+    const uint64_t ones = EACH_BYTE;
     for (uint64_t word; end - at >= 8; at += 8) {
         memcpy(&word, at, 8);
         /* A byte's top bit comes on if the subtraction borrows. Only later bytes can be wrong. */

@@ -37,7 +37,7 @@ class Writer(random.Random):
         return str(int(self.choice(["", "", "-"]) + self.digits(22 if self.odd() else most)))
 
     def number(self, most):
-        fraction = "0" * self.choice([0, 0, 0, 3, 5, 6]) + self.digits(22 if self.odd() else 6)
+        fraction = "0" * self.choice([0, 0, 0, 3, 5, 6]) + self.digits(self.choice([3, 6, 6, 22]))
         return self.choice([self.whole(most), f"{self.whole(most)}.{fraction}", f"0.{fraction}"])
 
     def text(self):

@@ -1,6 +1,7 @@
 """The compiled scanner gives the rows of DuckDB's parser, and leaves it only what it must."""
 
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
@@ -85,7 +86,7 @@ def test_every_reference_file_gives_the_same_rows(native, monkeypatch, shared, t
         '{"ph":"X","name":"\\u00e9"}',
         '{"ph":"X","name":"a","name":"b"}',
         '{"ph":"f","dur":1}',
-        '{"ph":"X","args":{"a":0.12345678901234567}}',
+        '{"ph":"X","args":{"a":0.00000001}}',
         '{"ph":"X","args":{"a":' + "[" * 99 + "]" * 99 + "}}",
         "7",
     ],
@@ -110,6 +111,19 @@ def test_the_exact_reader_gets_only_what_is_near_a_damaged_entry(native, monkeyp
 
     assert (len(rows), rows[500]["name"], header.repaired) == (1001, 'say "hi"', 1)
     assert sum(sizes) < 5000
+
+
+def test_fractions_are_spelled_as_duckdb_does(native):
+    draw = random.Random(0)
+    numbers = [draw.random() * 10 ** draw.randint(-5, 14) for _ in range(5000)]
+    numbers += [draw.getrandbits(20) / 2 ** draw.randint(0, 30) for _ in range(5000)]
+    texts = [f"{number:.{draw.randint(1, 24)}f}" for number in numbers]
+    array = ("[" + ",".join(f'{{"args":{{"a":{text}}}}}' for text in texts) + "]").encode()
+
+    [ours] = native.rows_of(array, False)
+
+    assert len(native.scan(array).left) < 100
+    assert ours.tables["events"]["args"] == parse.parse(array)["args"]
 
 
 def test_many_names_keep_their_numbers(native):
