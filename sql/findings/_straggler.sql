@@ -46,6 +46,7 @@ turns AS (
         run, count(*) AS step_count, count(*) FILTER (is_late) AS late_steps,
         count(DISTINCT rank) FILTER (is_late) AS late_ranks, max(rank) FILTER (is_late) AS late_rank,
         median(late_ns) FILTER (is_late) AS delay_ns,
+        least(avg(if(is_late, late_ns, 0)), avg(period_ns) - min(period_ns)) AS mean_ns,
         median(input_ratio) FILTER (is_late) > 1.15 AS has_more_input,
         arg_max({own: shape, other: other_shape}, input_ratio) AS shapes,
         median(2 * more_device_ns - late_ns) > 0 AS is_devices
@@ -56,17 +57,21 @@ turns AS (
 changing AS (
     SELECT
         -- With the last one on time, the next would be the last, so all take part in the what-if.
-        late.run, late.rank, if(10 * late_ns > late.period_ns, late_ns, 0) AS cost_ns, has_more_input, shapes, is_devices, late_ranks > 1 AS changes,
+        late.run, late.rank, has_more_input, shapes, is_devices, late_ranks > 1 AS changes,
+        -- If no rank happens to be late in the typical step, it counts by its mean.
+        if(is_last AND 10 * late_ns <= late.period_ns, mean_ns - late_ns, NULL) AS beyond_ns,
+        CASE WHEN 10 * late_ns > late.period_ns THEN late_ns WHEN is_last THEN mean_ns ELSE 0 END AS cost_ns,
         if(changes, 'The late rank changes from step to step: one or another', format('Rank {}', rank))
         || format(' is some {} late in {} of {} steps', _duration(delay_ns), late_steps, step_count) AS lateness
     FROM late
     JOIN _focus USING (run, rank, step)
     JOIN turns USING (run)
     LEFT JOIN blamed USING (run)
+    LEFT JOIN (SELECT run, rank, step, true AS is_last FROM lasts) AS last USING (run, rank, step)
     WHERE late_count IS NULL AND (late_ranks > 1 OR rank = late_rank)
 )
 SELECT
-    run, rank, 'straggler' AS finding, cost_ns, least_pct,
+    run, rank, 'straggler' AS finding, cost_ns, least_pct, beyond_ns,
     lateness || CASE
         WHEN has_more_input AND shapes.own <> shapes.other
             THEN format('. Its input is larger: {} against {}.', _clip(shapes.own), _clip(shapes.other))

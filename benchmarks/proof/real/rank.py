@@ -21,8 +21,9 @@ from benchmarks.proof.real.job import Builder, Job
 from benchmarks.proof.real.periods import periods_ns
 
 STEPS = 8
-# A shared machine changes its speed by the second, so the two sides are recorded in turns.
-ROUNDS = 5
+# A shared machine's cores each change their speed by the second, so the two sides are recorded in
+# turns, and the recording that was disturbed least stands for each.
+ROUNDS = 7
 
 
 def main(root: Path, store: str, rank: int, trials: list[tuple[str, int]]) -> None:
@@ -51,22 +52,21 @@ def _record_trial(build: Builder, seed: int, root: Path, rank: int) -> None:
         job = replace(job, step=lambda: None)
         gc.enable()
     if rank == 0:
-        medians = {side: _keep_median(folder / side, each) for side, each in steps_ns.items()}
-        after_ns = medians[trial.WITHOUT]
-        before_ns = medians.get(trial.WITH, after_ns)
+        kept_ns = {side: _keep_fastest(folder / side, each) for side, each in steps_ns.items()}
+        after_ns = kept_ns[trial.WITHOUT]
+        before_ns = kept_ns.get(trial.WITH, after_ns)
         truth = job.cause, job.rank, before_ns, after_ns, job.detail
         trial.Trial(build.__name__, seed, *truth).save(folder)
 
 
-def _keep_median(folder: Path, steps_ns: list[float]) -> float:
-    """Keep only the recording with the median step, and return that step."""
-    median_ns = statistics.median_low(steps_ns)
+def _keep_fastest(folder: Path, steps_ns: list[float]) -> float:
+    """Keep only the recording with the shortest step, and return that step."""
     for file in list(folder.iterdir()):
-        if file.suffix == f".{steps_ns.index(median_ns)}":
+        if file.suffix == f".{steps_ns.index(min(steps_ns))}":
             file.rename(file.with_suffix(".json"))
         else:
             file.unlink()
-    return median_ns
+    return min(steps_ns)
 
 
 def _record(job: Job, file: Path) -> float:

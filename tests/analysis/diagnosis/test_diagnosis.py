@@ -12,7 +12,7 @@ from tests.cli_support import output, run
 from tests.folders import ROOT
 from tests.jobs import ADD, JOBS, WORKERS, Job, collective, queued, sync
 from tests.jobs import run as launch
-from tests.traces import LOADER, annotation, call
+from tests.traces import LOADER, annotation, call, op
 
 pytestmark = pytest.mark.slow
 
@@ -78,6 +78,28 @@ def slower_gpu(rank, _):
     return [*launch("gemm", 0, 10, done - 10), *reduce, *sync(20, 9015)]
 
 
+# Each step's GEMM, and how much longer it takes on one rank or the other.
+TURNS = [(800, 0), (800, 1600), (800, 1600), (2000, 0)] * 2
+
+
+def late_in_turns(rank, number):
+    gemm_us, late_us = TURNS[number]
+    done, end = 10 + gemm_us + late_us * (rank == number % 2), 20 + gemm_us + late_us
+    reduce = collective("allreduce", 10, done, end - done, 1000)
+    return [*launch("gemm", 0, 10, done - 10), *reduce, *sync(20, end + 5)]
+
+
+def woken_early(rank, _):
+    """The optimizer starts 300 us before gloo closes the span that it waited for."""
+    done = 30_000 + 20_000 * rank
+    return [
+        op("aten::mm", 10, done - 100),
+        op("c10d::allreduce_", done - 50, 40),
+        annotation("gloo:all_reduce", done, 52_000 - done, tid=11),
+        op("aten::add_", 51_700, 1000),
+    ]
+
+
 def slow_prefill(rank, number):
     if number != 3:
         mark = annotation("execute_context_0(0)_generation_32(32)", 1, 997)
@@ -92,6 +114,8 @@ MORE = {
     "bursts_in_turn": stalling(WORKERS, lambda rank, n: 3000 * (n == 3 * rank + 1), ranks=2),
     "one_slow_loader": stalling(LOADER, lambda rank, _: 500 * rank, ranks=2),
     "briefly_late": Job(slower_gpu, lambda _: 9020, ranks=2, steps=2),
+    "late_in_turns": Job(late_in_turns, lambda n: sum(TURNS[n]) + 30, ranks=2, steps=8),
+    "woken_early": Job(woken_early, lambda _: 53_000, ranks=2),
     "numbered_by_epoch": stalling(LOADER, lambda *_: 500)._replace(label=lambda n: n % 3),
     "recompiling": stalling("entire_frame_compile (dynamo_timed)", lambda *_: 9000),
     "slow_prefill": Job(slow_prefill, lambda number: 4000 if number == 3 else 1000),
@@ -132,6 +156,9 @@ def plan_us(found, column="step_ns"):
         ("pageable", {"pageable_copy": 400}),
         ("slow_link", {"slow_network": 13_105}),
         ("moving_input", {"straggler": 400, "exposed_communication": 100}),
+        # No rank is late in the typical step, but one is in every other.
+        ("late_in_turns", {"straggler": 800}),
+        ("woken_early", {"straggler": 20_000}),
         ("bursts_in_turn", {"data_loading": 1000}),
         ("one_slow_loader", {"data_loading": 500}),
         ("numbered_by_epoch", {"data_loading": 500}),

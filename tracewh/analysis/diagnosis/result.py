@@ -221,8 +221,8 @@ class Diagnosis:
 
     @property
     def bubble_ns(self) -> float | None:
-        """What a rank waits in sends and receives, if that is much and no finding says why."""
-        names = {finding.name for finding in self.findings}
+        """What a rank waits in sends and receives, if that is much and nothing shown says why."""
+        names = {each.name for each in (*(fix.finding for fix in self.fixes), *self.costs)}
         if not self.run.has_many_ranks or names & {"straggler", "pipeline_imbalance"}:
             return None
         wait_ns = self._waiting["pair_wait_ns"]

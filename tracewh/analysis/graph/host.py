@@ -58,6 +58,28 @@ class Host:
         in_gloo = covered(len(self.time), self.start[self._is_gloo], self.end[self._is_gloo])
         self.bound = np.where(in_gloo, Bound.gpu_communication_bound, Bound.cpu_bound)
 
+        is_backward = (self.parent == NONE) & self.rows.named(_AUTOGRAD.search)
+        self._main = self._main_thread(is_backward) if len(self._firsts) > 2 else 0
+        is_helping = (self.parent == NONE) & (self.thread != self._main)
+        self._backward_ops = np.flatnonzero(is_helping & is_backward)
+        self._spans = np.flatnonzero(is_helping & self._is_gloo)
+        if len(self._spans):
+            self._end_spans_by_wake_ups()
+
+    def _end_spans_by_wake_ups(self) -> None:
+        """gloo wakes the thread that waits, and only then closes its span."""
+        spans, (first, after) = self._spans, self.nodes_of(self._main)
+        soon = self.end_ns[spans] - _GLOO_WAKE_UP_NS
+        woken = (first + np.searchsorted(self.time[first:after], soon)).clip(first + 1, after - 1)
+        at_ns, inside = self.time[woken], self.inside[woken]
+        waited_ns = at_ns - np.maximum(self.time[woken - 1], self.start_ns[spans])
+        computes = (inside != NONE) & self.rows.named(lambda name: name.startswith("aten::"))[inside]
+        is_early = (soon <= at_ns) & (at_ns < self.end_ns[spans])
+        is_early &= self.time[self.end[spans] - 1] <= at_ns
+        is_early &= (waited_ns > _GLOO_WAKE_UP_NS) & ~computes
+        spans, at_ns = spans[is_early], at_ns[is_early]
+        self.time[self.end[spans]] = self.end_ns[spans] = self.recorded_end_ns[spans] = at_ns
+
     def _nest(self, thread: slice) -> None:
         start, end = self.start_ns[thread], self.end_ns[thread]
         forest = Forest(start, end)
@@ -101,11 +123,8 @@ class Host:
         linked = np.delete(np.arange(len(self.time)), self.last_nodes())
         edges.add(linked, linked + 1, Edge.thread)
         if len(self._firsts) > 2:
-            is_backward = (self.parent == NONE) & self.rows.named(_AUTOGRAD.search)
-            main = self._main_thread(is_backward)
-            self._hand_offs(edges, main, np.flatnonzero(is_backward & (self.thread != main)))
-            is_span = (self.parent == NONE) & self._is_gloo & (self.thread != main)
-            self._collectives(edges, main, np.flatnonzero(is_span))
+            self._hand_offs(edges, self._main, self._backward_ops)
+            self._collectives(edges, self._main, self._spans)
 
     def _main_thread(self, is_backward: np.ndarray) -> int:
         """The one that marks the steps, else the one with the most ops outside backward."""
