@@ -1,4 +1,5 @@
--- Each call of an nn.Module, with its path from the module frames around it.
+-- Each call of an nn.Module. A hash stands for its path from the module frames around it, which
+-- `_module_paths` spells out, so that a deep call costs no more than a shallow one.
 CREATE OR REPLACE VIEW _module_calls AS
 WITH marks AS NOT MATERIALIZED (
     SELECT
@@ -7,32 +8,25 @@ WITH marks AS NOT MATERIALIZED (
     FROM frames
     WHERE name ^@ 'nn.Module: ' AND tree_index IS NOT NULL
 ),
--- A row for each level of each call. The ancestor at a level is the last call to open there.
-ladder AS (
-    SELECT run, rank, first_index, level, mark, unnest(range(1, level + 1)) AS rung
+edges AS (
+    SELECT
+        run, rank, level, mark.*, unnest([true, false]) AS opens,
+        unnest([first_index, first_index + mark.descendants + 1]) AS tree_index
     FROM _regions('marks')
     WHERE is_opening
 ),
-ancestors AS (
-    SELECT
-        *,
-        last_value(if(rung = level, mark.label, NULL) IGNORE NULLS) OVER (
-            PARTITION BY run, rank, rung ORDER BY first_index ROWS UNBOUNDED PRECEDING
-        ) AS ancestor
-    FROM ladder
-),
 calls AS (
-    SELECT
-        run, rank, first_index AS tree_index, level,
-        mark.label AS label, mark.ts_ns AS ts_ns, mark.descendants AS descendants,
-        array_to_string(list_transform(list_sort(list({rung: rung, name: ancestor})), lambda a: a.name), '/') AS path
-    FROM ancestors
-    GROUP BY ALL
+    -- A call's own hash comes in as it opens, and cancels as it closes.
+    SELECT * EXCLUDE (opens), bit_xor(hash(level || '/' || label)) OVER (
+        PARTITION BY run, rank ORDER BY tree_index, opens ROWS UNBOUNDED PRECEDING
+    ) AS path_hash
+    FROM edges
+    QUALIFY opens
 )
 SELECT
     *,
     -- A recompute begins inside the model, so its path is only the end of the forward call's.
-    first_value(path) OVER (
+    first_value(path_hash) OVER (
         PARTITION BY run, rank, label ORDER BY level DESC, ts_ns ROWS UNBOUNDED PRECEDING
-    ) AS longest_path
+    ) AS longest_hash
 FROM calls;

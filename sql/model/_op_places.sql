@@ -21,13 +21,40 @@ annotation_marks AS NOT MATERIALIZED (
 module_marks AS NOT MATERIALIZED (
     SELECT
         run, rank, tree_index, descendants,
-        {path: path, longest_path: longest_path, ts_ns: ts_ns} AS mark
+        {path_hash: path_hash, longest_hash: longest_hash, ts_ns: ts_ns} AS mark
     FROM _module_calls
 ),
 user_marks AS NOT MATERIALIZED (
     SELECT run, rank, tree_index, descendants, name AS mark
     FROM frames
     WHERE is_user_frame(name) AND tree_index IS NOT NULL
+),
+-- Each ASOF join holds a copy of all its rows, so the kinds of mark in one tree share a join.
+op_regions AS (
+    SELECT
+        run, rank, first_index,
+        (last_value(any_value(root) IGNORE NULLS) OVER so_far).mark AS root,
+        (last_value(any_value(numbered) IGNORE NULLS) OVER so_far).mark AS numbered,
+        (last_value(any_value(annotation) IGNORE NULLS) OVER so_far).mark AS annotation
+    FROM (
+        SELECT run, rank, first_index, {mark: mark} AS root FROM _regions('root_marks')
+        UNION ALL BY NAME SELECT run, rank, first_index, {mark: mark} AS numbered FROM _regions('numbered_marks')
+        UNION ALL BY NAME SELECT run, rank, first_index, {mark: mark} AS annotation FROM _regions('annotation_marks')
+    )
+    GROUP BY run, rank, first_index
+    WINDOW so_far AS (PARTITION BY run, rank ORDER BY first_index ROWS UNBOUNDED PRECEDING)
+),
+frame_regions AS (
+    SELECT
+        run, rank, first_index,
+        (last_value(any_value(module) IGNORE NULLS) OVER so_far).mark AS module,
+        (last_value(any_value(code) IGNORE NULLS) OVER so_far).mark AS code
+    FROM (
+        SELECT run, rank, first_index, {mark: mark} AS module FROM _regions('module_marks')
+        UNION ALL BY NAME SELECT run, rank, first_index, {mark: mark} AS code FROM _regions('user_marks')
+    )
+    GROUP BY run, rank, first_index
+    WINDOW so_far AS (PARTITION BY run, rank ORDER BY first_index ROWS UNBOUNDED PRECEDING)
 ),
 hosts AS (
     SELECT
@@ -40,33 +67,21 @@ hosts AS (
 )
 SELECT
     h.run, h.rank, h.event_id, h.kind, h.name, h.parent_id, h.step, h.self_ns,
-    root.mark.id AS root_id,
-    annotation.mark AS annotation,
-    code.mark AS source_line,
+    root.id AS root_id, annotation, code AS source_line,
     CASE
-        WHEN root.mark IS NULL THEN if(module.mark IS NULL, 'other', 'forward')
-        WHEN module.mark.ts_ns >= root.mark.ts_ns THEN 'recompute'
+        WHEN root IS NULL THEN if(module IS NULL, 'other', 'forward')
+        WHEN module.ts_ns >= root.ts_ns THEN 'recompute'
         -- A forward op inside a root. Where there are stacks, one that no Python code ran belongs
         -- to a backward pass with create_graph=True.
-        WHEN numbered.mark > root.mark.tree_index
-            AND (h.frame_id IS NULL OR h.frame_id IS DISTINCT FROM root.mark.frame_id)
+        WHEN numbered > root.tree_index AND (h.frame_id IS NULL OR h.frame_id IS DISTINCT FROM root.frame_id)
             THEN 'recompute'
-        WHEN root.mark.accumulates THEN 'accumulate_grad'
+        WHEN root.accumulates THEN 'accumulate_grad'
         ELSE 'backward'
     END AS phase,
-    CASE
-        WHEN root.mark IS NULL THEN module.mark.path
-        WHEN module.mark.ts_ns >= root.mark.ts_ns THEN module.mark.longest_path
-    END AS module
+    path AS module
 FROM hosts AS h
-ASOF LEFT JOIN _regions('root_marks') AS root
-    ON root.run = h.run AND root.rank = h.rank AND h.tree_index >= root.first_index
-ASOF LEFT JOIN _regions('numbered_marks') AS numbered
-    ON numbered.run = h.run AND numbered.rank = h.rank AND h.tree_index >= numbered.first_index
-ASOF LEFT JOIN _regions('annotation_marks') AS annotation
-    ON annotation.run = h.run AND annotation.rank = h.rank
-    AND h.tree_index >= annotation.first_index
-ASOF LEFT JOIN _regions('module_marks') AS module
-    ON module.run = h.run AND module.rank = h.rank AND h.frame_index >= module.first_index
-ASOF LEFT JOIN _regions('user_marks') AS code
-    ON code.run = h.run AND code.rank = h.rank AND h.frame_index >= code.first_index;
+ASOF LEFT JOIN frame_regions AS stack ON stack.run = h.run AND stack.rank = h.rank AND h.frame_index >= stack.first_index
+ASOF LEFT JOIN op_regions AS ops ON ops.run = h.run AND ops.rank = h.rank AND h.tree_index >= ops.first_index
+LEFT JOIN _module_paths AS paths ON paths.run = h.run AND paths.rank = h.rank AND paths.path_hash = CASE
+    WHEN root IS NULL THEN module.path_hash WHEN module.ts_ns >= root.ts_ns THEN module.longest_hash
+END;

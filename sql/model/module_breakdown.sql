@@ -17,7 +17,7 @@ SELECT
     run, rank, module, phase,
     sum(self_ns)::BIGINT AS self_ns,
     sum(gpu_ns)::BIGINT AS gpu_self_ns,
-    count(*) FILTER (is_op) AS ops,
+    sum(ops)::BIGINT AS ops,
     sum(kernels)::BIGINT AS kernels
 FROM _context_times
 GROUP BY run, rank, module, phase;

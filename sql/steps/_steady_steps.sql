@@ -17,14 +17,18 @@ warming AS (
     WHERE call.ts_ns < mark.until_ns
     GROUP BY ALL
 ),
-sizes AS (
-    SELECT
-        run, rank, step, count(*) FILTER (kind <> 'runtime') AS calls,
-        count(*) FILTER (kind = 'runtime' AND descendants = 0 AND _launches_kernels(name)) AS launches,
-        count(*) FILTER (kind = 'kernel') AS kernels,
-        0.9 * launches > if(kernels = 0, 0, 2 + kernels) AS lacks_kernels
+names AS (
+    SELECT run, rank, step, kind, if(kind = 'runtime' AND descendants = 0, name, NULL) AS call, count(*) AS times
     FROM events
     WHERE step IS NOT NULL AND kind IN ('op', 'kernel', 'runtime') AND marks_step IS NULL
+    GROUP BY ALL
+),
+sizes AS (
+    SELECT
+        run, rank, step, sum(if(kind <> 'runtime', times, 0)) AS calls,
+        sum(if(_launches_kernels(call), times, 0)) AS launches, sum(if(kind = 'kernel', times, 0)) AS kernels,
+        0.9 * launches > if(kernels = 0, 0, 2 + kernels) AS lacks_kernels
+    FROM names
     GROUP BY ALL
 ),
 whole AS (

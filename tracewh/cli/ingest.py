@@ -8,7 +8,7 @@ import click
 
 from tracewh.cli.options import RayCommand, ingest_options, ray_option, warehouse_option
 from tracewh.cli.output import print_lines, warn
-from tracewh.cli.process import keep_freed_memory
+from tracewh.cli.process import keep_freed_memory, tune_process
 from tracewh.output.text import printable
 
 if TYPE_CHECKING:
@@ -44,7 +44,9 @@ def load(
 
     keep_freed_memory()
     with progress_bar("Ingesting") as progress:
-        outcomes = ingest_files(list(paths), warehouse, progress=progress, **options)
+        outcomes = ingest_files(
+            list(paths), warehouse, progress=progress, prepare_process=tune_process, **options
+        )
     for remark in remarks(outcomes, max_remarks):
         warn(remark)
     return outcomes

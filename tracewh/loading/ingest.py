@@ -6,12 +6,13 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Literal
 
 from tracewh.errors import BadTrace, NotATrace
 from tracewh.formats.trace import ReadOptions
-from tracewh.loading import file_names, runs
+from tracewh.loading import file_names, processes, runs
 from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Given, Source, discover, no_traces, printable
 from tracewh.loading.file_info import FileInfo, stored_ranks
@@ -25,7 +26,7 @@ from tracewh.storage import commits, layout
 from tracewh.storage.layout import Root
 from tracewh.storage.store import Scratch, Writer, store_of
 
-# Given files with their choices, and an outbox, it stages them on other machines, in any order.
+# Given files with their choices, and an outbox, it stages them in other processes, in any order.
 RemoteStager = Callable[
     [Mapping[Source, Choices], Root], Generator[tuple[Source, Staged | BadTrace], None, None]
 ]
@@ -60,6 +61,9 @@ class Ingest:
     progress: Callable[[int, int], None] | None = None
     # With these, each path is one file, and gets the rank at its place.
     ranks: Sequence[int] | None = None
+    # With this, it may start processes, which call it first. A library must not, as each would run
+    # its caller's script again.
+    prepare_process: Callable[[], None] | None = None
 
     def __post_init__(self) -> None:
         asked = self._asked = Choices(self.skip_debug, self.steps)
@@ -165,12 +169,19 @@ class Ingest:
             with suppress(OSError):
                 stamps[source] = source.stamp()
                 self._total_bytes += stamps[source][0]
-        if self.remote and sources:
+        remote, sizes = self.remote, {source: stamp[0] for source, stamp in stamps.items()}
+        if (
+            not remote
+            and self.prepare_process
+            and processes.are_worth_it(sizes, self.root, self.jobs)
+        ):
+            remote = partial(processes.stage, self.jobs, self.prepare_process)
+        if remote and sources:
             self._advance(0)
             if catalog:
                 catalog.build(staging.folder)
             files_with_choices = {source: self._choices[source] for source in sources}
-            with closing(self.remote(files_with_choices, staging.outbox)) as results:
+            with closing(remote(files_with_choices, staging.outbox)) as results:
                 for source, result in results:
                     size, stamp = stamps.get(source, (0, ""))
                     # Another mount gives another stamp, and the next ingest compares it with ours.

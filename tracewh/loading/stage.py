@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from tracewh.errors import BadTrace
 from tracewh.formats import READER_VERSION, registry
 from tracewh.formats.content import Content
 from tracewh.formats.trace import Header, ReadOptions
@@ -17,6 +18,7 @@ from tracewh.loading.communication import note_communication
 from tracewh.loading.discovery import Source, printable
 from tracewh.loading.file_info import FileInfo
 from tracewh.loading.graphs.replayed import find_ops
+from tracewh.loading.workers import Workers
 from tracewh.loading.writing import write_tables
 from tracewh.loading.written import store_op_infos
 from tracewh.loading.xla_ops import xla_ops
@@ -101,6 +103,15 @@ def stage(
         warnings=[f"{printable(source.path.name)} {warning}" for warning in header.warnings],
     )
     return Staged(info, outbox / ingest_id, header)
+
+
+def stage_alone(source: Source, choices: Choices, outbox: Root, cores: int) -> Staged | BadTrace:
+    """As `stage`, for a process that has this file to itself."""
+    with Workers(cores) as workers, workers.for_a_file():
+        try:
+            return stage(source, choices, outbox, ReadOptions(workers, cores + 1))
+        except BadTrace as error:
+            return error
 
 
 def _stated_rank(source: Source, header: Header) -> int | None:

@@ -15,7 +15,8 @@ def writing(
 ) -> AbstractContextManager[BinaryIO]:
     """A trace often cannot be recorded again, so no output may take its place."""
     if os.path.exists(target := os.path.expanduser(file)):
-        sources = run.session.query("SELECT source FROM ranks")["source"].to_pylist()
+        rows = run.session.query("SELECT source FROM ranks", is_select=True)
+        sources = rows["source"].to_pylist()
         if os.path.realpath(target) in map(os.path.realpath, sources):
             raise TracewhError(f"{file} is a trace that was ingested. Choose another name.")
     return output_file(file, make_folders=make_folders)

@@ -27,6 +27,7 @@ _OF_LIMIT = {
     "communication": ("exposed_communication", "slow_network"),
     "compute": ("small_kernels", "unfused_elementwise", "layout_conversion", "slow_matmul"),
 }
+_OF_ANY_LIMIT = ("straggler", "pipeline_imbalance")
 
 
 def lines(found: Diagnosis, width: int) -> list[str]:
@@ -207,7 +208,8 @@ def _hidden(found: Diagnosis) -> str:
     first, *others = found.costs[:MAX_FIXES]
     listed = [f"{first.name} costs {duration(first.cost_ns)}"]
     listed += [f"{each.name} {duration(each.cost_ns)}" for each in others]
-    is_own = any(each.name in _OF_LIMIT.get(found.bound_by, ()) for each in found.costs)
+    own = (*_OF_LIMIT.get(found.bound_by, ()), *_OF_ANY_LIMIT)
+    is_own = any(each.name in own for each in found.costs)
     limit = "other work" if is_own else _LIMITS.get(found.bound_by, "other work")
     verb = "are" if limit == "copies" else "is"
     return f"No gain for now: {', '.join(listed)}, but {limit} {verb} the limit."

@@ -95,7 +95,8 @@ def lacking(
                 )
             notes.append(f"{view} needs {need.lack}, and there are none. {remedy}")
     if {"stacks", "shapes"} & set(declared) and exists("symbols WHERE _is_graph_launch(name)"):
-        [graphs] = session.query(query_text("run/graph_ops"), run=run, rank=rank).to_pylist()
+        text = query_text("run/graph_ops")
+        [graphs] = session.query(text, run=run, rank=rank, is_select=True).to_pylist()
         if (graphs["unknown_pct"] or 0) >= _NOTABLE_PCT:
             notes.append(
                 f"{graphs['unknown_pct']:.0f}% of the device time is in graphs whose kernels have "

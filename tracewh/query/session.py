@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import duckdb
@@ -14,6 +14,7 @@ from tracewh.errors import StoreError, TracewhError
 from tracewh.query import flattening, messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
+from tracewh.query.memory import MemoryBound
 from tracewh.query.parsing import Unparsable, Uses, guess_uses, open_databases, uses_of
 from tracewh.query.summaries import Summary, summary_of
 from tracewh.storage import layout
@@ -30,6 +31,8 @@ _LISTINGS = ("information_schema", "duckdb_views", "duckdb_columns", "sqlite_mas
 SLOW_OPTIMIZER = "projection_pullup"
 _ATTEMPTS = 20
 _MANY_DEFINITIONS = 12
+# A diff asks two in turn.
+_RUNS_KEPT = 2
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -51,18 +54,30 @@ class _Kept(NamedTuple):
     rows: pa.Table
 
 
+def _no_rows_yet(runs: frozenset[str]) -> dict[tuple[str, str | None], _Kept]:
+    return {}
+
+
 class Session:
     def __init__(self, root: layout.Root, events_where: str | None = None) -> None:
         """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
         self._events_where = events_where
-        self._kept: dict[tuple[str, str | None], _Kept] = {}
+        self._kept_of = lru_cache(_RUNS_KEPT)(_no_rows_yet)
 
     @cached_property
-    def database(self) -> duckdb.DuckDBPyConnection:
+    def _opened(self) -> tuple[duckdb.DuckDBPyConnection, MemoryBound]:
         open_databases.add(database := connect())
         self.store.attach(database)
-        return database
+        return database, MemoryBound(database)
+
+    @property
+    def database(self) -> duckdb.DuckDBPyConnection:
+        return self._opened[0]
+
+    @property
+    def memory(self) -> MemoryBound:
+        return self._opened[1]
 
     @property
     def store(self) -> Store:
@@ -94,6 +109,9 @@ class Session:
             return result
         database, uses = self.database, _uses(sql, library, inputs or ())
         needed = library.needed_by(uses)
+        if not is_select:
+            # It may do what must not be done twice, or set a limit of its own.
+            self.memory.lift()
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with database.cursor() as cursor:
@@ -111,7 +129,8 @@ class Session:
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
                     is_deep = is_select and len(needed[1]) >= _MANY_DEFINITIONS
-                    result = (fetch or (_fetch_deep if is_deep else _fetch))(cursor, sql, params)
+                    get = fetch or (_fetch_deep if is_deep else _fetch)
+                    result = self.memory.within(partial(get, cursor, sql, params))
                 except duckdb.Error as error:
                     # A writer may have replaced or dropped a rank whose files were listed.
                     state, snapshot = snapshot, self.store.snapshot(run, rank)
@@ -160,7 +179,7 @@ class Session:
             created.update(table_names, definitions)
             try:
                 self._create_views(cursor, snapshot, table_names, definitions, library)
-                result = _fetch(cursor, sql, params)
+                result = self.memory.within(partial(_fetch, cursor, sql, params))
             except duckdb.Error as error:
                 if not snapshot.items() <= self.store.snapshot().items():
                     raise TracewhError("The run was replaced or dropped meanwhile.") from error
@@ -210,6 +229,9 @@ class Session:
                     raise
                 raise _blame(each, error, library) from error
 
+    def _kept(self, snapshot: Iterable[layout.RankKey]) -> dict[tuple[str, str | None], _Kept]:
+        return self._kept_of(frozenset(key.run for key in snapshot))
+
     def _kept_rows(
         self,
         views: Iterable[Definition],
@@ -218,12 +240,12 @@ class Session:
         keeps: Collection[str] = ("run", "rank"),
     ) -> dict[str, pa.Table]:
         """Return the rows of those that were kept, if data and SQL have stayed the same."""
-        found, one = {}, _one_of(snapshot)
+        found, one, all_kept = {}, _one_of(snapshot), self._kept(snapshot)
         for view in views:
             if not _is_kept(view, keeps):
                 continue
             behind = library.behind(view.name)[1]
-            kept, of_run = self._kept.get((view.name, one)), self._kept.get((view.name, "run"))
+            kept, of_run = all_kept.get((view.name, one)), all_kept.get((view.name, "run"))
             if kept and (kept.snapshot, kept.behind) == (snapshot, behind):
                 found[view.name] = kept.rows
             elif (
@@ -247,9 +269,9 @@ class Session:
     ) -> None:
         """Stand a costly view's rows in for it."""
         if (rows := self._kept_rows([view], snapshot, library).get(view.name)) is None:
-            rows = _fetch_deep(cursor, f"FROM {view.name}", None)
+            rows = self.memory.within(partial(_fetch_deep, cursor, f"FROM {view.name}", None))
             behind = library.behind(view.name)[1]
-            self._kept[view.name, _one_of(snapshot)] = _Kept(snapshot, behind, rows)
+            self._kept(snapshot)[view.name, _one_of(snapshot)] = _Kept(snapshot, behind, rows)
         cursor.execute(f"DROP VIEW {view.name}")
         cursor.register(view.name, rows)
 

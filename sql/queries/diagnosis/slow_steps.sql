@@ -21,6 +21,8 @@ names AS (
 SELECT slow.*, rank, _brief(name) AS cause, more_ns
 FROM slow
 LEFT JOIN names ON 2 * more_ns >= slowest_ns - $step_ns AND (kind <> 'runtime' OR blocking_call(name) IS NULL)
+    -- Spans that run side by side can add up to more than the step has lost.
+    AND NOT (name ^@ 'gloo:' AND more_ns > slowest_ns - $step_ns)
 WHERE steps > 0
 ORDER BY
     name ^@ 'gloo:' OR kernel_class(kind, _class_name(name, hlo_category)) IS NOT DISTINCT FROM 'communication',

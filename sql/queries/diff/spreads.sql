@@ -1,13 +1,37 @@
 -- Each name's mean and variance over the steps in `kept`, with `labels` in place of names. It has a
 -- row per rank, and one with no rank for the mean over ranks: the ranks of a step move together, so
 -- they are one sample.
-WITH work AS (
+WITH totals AS (
     SELECT
-        rank, if($has_steps, step, 0) AS step, side, is_wait,
-        -- A wait keeps its own name, so it is never blamed on a module.
-        if(is_wait OR label IS NULL, kind, $by) AS kind, if(is_wait OR label IS NULL, name, label) AS name,
+        rank, if($has_steps, step, 0) AS step, side, kind, name, is_mark, class, label,
         coalesce(sum(ns), 0) AS ns, count(*) AS calls
     FROM _diff_events LEFT JOIN labels USING (rank, event_id)
+    GROUP BY ALL
+),
+named AS (
+    SELECT
+        totals.* REPLACE (
+            if(is_mark, 'annotation', kind) AS kind,
+            CASE
+                WHEN is_mark THEN 'ProfilerStep (outside any op)'
+                WHEN side = 'host' AND _is_engine_mark(name) THEN 'engine step (outside any op)'
+                ELSE coalesce(name, '')
+            END AS name
+        ),
+        coalesce(CASE
+            WHEN side = 'device' THEN class = 'communication'
+            WHEN kind = 'runtime' THEN _is_sync(name) OR blocking_call(name) IN ('copy', 'async_copy')
+            ELSE _is_host_collective(name) OR ends_with(name, 'wait_tensor')
+        END, false) AS is_wait
+    FROM totals
+),
+work AS (
+    SELECT
+        rank, step, side, is_wait,
+        -- A wait keeps its own name, so it is never blamed on a module.
+        if(is_wait OR label IS NULL, kind, $by) AS kind, if(is_wait OR label IS NULL, name, label) AS name,
+        sum(ns) AS ns, sum(calls)::BIGINT AS calls
+    FROM named
     GROUP BY ALL
 ),
 cells AS (

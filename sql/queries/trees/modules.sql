@@ -3,6 +3,9 @@ SELECT module, if(module IS NULL, phase, NULL) AS phase, 0 AS calls,
     sum(self_ns)::BIGINT AS self_ns, sum(gpu_self_ns)::BIGINT AS gpu_self_ns
 FROM module_breakdown GROUP BY ALL
 UNION ALL
-SELECT path, NULL, count(*), 0, 0 FROM _module_calls
-WHERE path = longest_path OR NOT ends_with(longest_path, '/' || path)
-GROUP BY path
+SELECT own.path, NULL, sum(calls)::BIGINT, 0, 0
+FROM (SELECT path_hash, longest_hash, count(*) AS calls FROM _module_calls GROUP BY ALL) AS counted
+JOIN _module_paths AS own ON own.path_hash = counted.path_hash
+JOIN _module_paths AS longest ON longest.path_hash = longest_hash
+WHERE NOT ends_with(longest.path, '/' || own.path)
+GROUP BY own.path

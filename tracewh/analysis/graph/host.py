@@ -73,7 +73,9 @@ class Host:
         woken = (first + np.searchsorted(self.time[first:after], soon)).clip(first + 1, after - 1)
         at_ns, inside = self.time[woken], self.inside[woken]
         waited_ns = at_ns - np.maximum(self.time[woken - 1], self.start_ns[spans])
-        computes = (inside != NONE) & self.rows.named(lambda name: name.startswith("aten::"))[inside]
+        computes = (inside != NONE) & self.rows.named(lambda name: name.startswith("aten::"))[
+            inside
+        ]
         is_early = (soon <= at_ns) & (at_ns < self.end_ns[spans])
         is_early &= self.time[self.end[spans] - 1] <= at_ns
         is_early &= (waited_ns > _GLOO_WAKE_UP_NS) & ~computes

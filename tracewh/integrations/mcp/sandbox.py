@@ -45,6 +45,7 @@ def _refuse_links(root: Path) -> None:
 
 def confined_session(root: Path) -> Session:
     session = Session(root)
+    session.memory.lift()
     settings = {
         # Spilling would write files, and DuckDB lets SQL read the folder that it spills to.
         "temp_directory": "",

@@ -13,7 +13,6 @@ from tracewh.errors import BadTrace, Denied, TracewhError
 from tracewh.formats import READER_VERSION
 from tracewh.loading.choices import Choices
 from tracewh.loading.discovery import Source
-from tracewh.loading.workers import Workers
 from tracewh.query.library import Library
 from tracewh.storage.commits import write_errors
 from tracewh.storage.layout import Root
@@ -89,8 +88,7 @@ def version_found(source: Source) -> Version:
 def stage(
     source: Source, version: Version, outbox: Root, choices: Choices, cores: int
 ) -> "Staged | BadTrace | Unseen":
-    from tracewh.formats.trace import ReadOptions
-    from tracewh.loading.stage import stage
+    from tracewh.loading.stage import stage_alone
 
     try:
         seen = version_now(source)
@@ -99,11 +97,7 @@ def stage(
         seen = version
     if seen != version:
         return Unseen(socket.gethostname(), "has another file at" if seen else "cannot see")
-    with Workers(cores) as workers, workers.for_a_file():
-        try:
-            return stage(source, choices, outbox, ReadOptions(workers, cores + 1))
-        except BadTrace as error:
-            return error
+    return stage_alone(source, choices, outbox, cores)
 
 
 def compute(function: Callable[..., "Result"], task: "Task", cores: int) -> "Result":
