@@ -33,7 +33,9 @@ def run(bench: Bench) -> Iterator[Row]:
         f"Ingest of a synthetic XSpace of {events:,} events, beside JAX's reader walking it",
         f"{events / ours.wall_s:,.0f} events/s",
         f"{events / theirs.wall_s:,.0f} events/s",
-        theirs.wall_s / ours.wall_s,
+        ratio := theirs.wall_s / ours.wall_s,
+        "at least 2x as fast",
+        ratio >= 2,
     )
     yield slowdown("That ingest, against a tenth of it", ours, tenth, at_most=12)
 

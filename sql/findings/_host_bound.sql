@@ -19,22 +19,26 @@ launches AS (
     FROM _focus_work
     GROUP BY run, rank
 ),
-calls AS (
-    SELECT
-        run, rank, name, depth, self_ns, kind = 'runtime' AND coalesce(blocking_call(name) NOT IN ('launch', 'free'), false) AS waits,
-        marks_step IS NOT NULL OR _is_engine_mark(name) AS is_mark,
-        -- What encloses a backward pass on another thread only waits for it.
-        min(if(depth = 0 AND regexp_matches(name, '^autograd::engine::|Backward\d*$'), ts_ns, NULL))
-            OVER (PARTITION BY run, rank) - ts_ns BETWEEN 1 AND dur_ns AS awaits_backward
-    FROM (FROM events WHERE tree_index IS NOT NULL) AS call
+calls AS NOT MATERIALIZED (
+    SELECT call.* FROM (FROM events WHERE tree_index IS NOT NULL) AS call
     JOIN _focus AS focus USING (run, rank)
     WHERE _in_focus(focus, call.step, ts_ns)
 ),
+backward AS (
+    SELECT run, rank, min(ts_ns) AS backward_ns FROM calls
+    WHERE depth = 0 AND regexp_matches(name, '^autograd::engine::|Backward\d*$')
+    GROUP BY run, rank
+),
 names AS (
     SELECT
-        run, rank, name, is_mark, min(depth) AS depth, sum(self_ns) AS self_ns,
-        NOT bool_or(waits OR awaits_backward IS true OR _is_loader(name)) AS works
-    FROM calls
+        run, rank, name, marks_step IS NOT NULL OR _is_engine_mark(name) AS is_mark,
+        min(depth) AS depth, sum(self_ns) AS self_ns,
+        NOT (
+            bool_or(kind = 'runtime') AND coalesce(blocking_call(name) NOT IN ('launch', 'free'), false) OR _is_loader(name)
+            -- What encloses a backward pass on another thread only waits for it.
+            OR bool_or(coalesce(backward_ns - ts_ns BETWEEN 1 AND dur_ns, false))
+        ) AS works
+    FROM calls LEFT JOIN backward USING (run, rank)
     GROUP BY run, rank, name, is_mark
 ),
 ops AS (

@@ -7,12 +7,14 @@ WITH parts AS (
     ) AS kinds
     FROM _devices
 ),
+-- A rank lists every device of its host, and each would be tried against each pattern.
+unlike AS (SELECT DISTINCT run, rank, if(kinds > 1, id, NULL) AS only_device, name, recorded_name, gib FROM parts),
 -- A user's replacement for gpu_peaks may be older than this column.
 peaks AS (FROM gpu_peaks UNION ALL BY NAME SELECT NULL::DOUBLE AS fp4_tflops WHERE false)
 SELECT
-    run, rank, if(kinds > 1, id, NULL) AS only_device,
+    run, rank, only_device,
     arg_max(peak, (is_own, length(pattern), gpu)) AS peak
-FROM parts, peaks AS peak
+FROM unlike, peaks AS peak
 WHERE if(
         pattern IS NULL, gpu IN (name, recorded_name),
         regexp_matches(name, pattern) OR regexp_matches(recorded_name, pattern)

@@ -38,7 +38,7 @@ class MemoryBound:
             self._holds = False
 
     def within(self, select: Callable[[], pa.Table]) -> pa.Table:
-        """Not all work can be spilled, and a disk can be full, so it then runs without the bound."""
+        """Not all work can be spilled, and a disk can be full. It then runs without the bound."""
         if self._holds:
             with suppress(duckdb.OutOfMemoryException, duckdb.IOException):
                 return select()

@@ -15,6 +15,7 @@ from tracewh.query import flattening, messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
 from tracewh.query.memory import MemoryBound
+from tracewh.query.merging import Merger
 from tracewh.query.parsing import Unparsable, Uses, guess_uses, open_databases, uses_of
 from tracewh.query.summaries import Summary, summary_of
 from tracewh.storage import layout
@@ -63,6 +64,7 @@ class Session:
         """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
         self._events_where = events_where
+        self._merger = Merger(self.store)
         self._kept_of = lru_cache(_RUNS_KEPT)(_no_rows_yet)
 
     @cached_property
@@ -210,6 +212,9 @@ class Session:
                 for key, ingest_id in snapshot.items()
             ]
             select = tables.over_files(table, self.root, tables.listed(paths) if paths else None)
+            if "rank" in keeps:
+                scans = sum(table in each.uses.relations for each in definitions)
+                select = self._merger.quickest(cursor, select, snapshot, max(scans, 1))
             if table == "events" and self._events_where:
                 select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))

@@ -125,13 +125,13 @@ class Plane:
 
     def _read(self, messages: list[bytes], line: Ints) -> _Events:
         wire, fields = _decoded(messages)
-        ids, *numbers = (fields.column(number, len(line)) for number in (1, 2, 3, 5))
+        ids, offset, duration, occurrences = (fields.column(n, len(line)) for n in (1, 2, 3, 5))
         used, kind = np.unique(ids, return_inverse=True)
         names, shared = self._describe(used.tolist())
         stats = Stats(len(line))
         stats.inherit(shared, kind)
         stats.read(wire, fields, 4, self._stat_names)
-        return _Events(line, _repeated(names, kind), *numbers, stats)  # type: ignore[call-arg]
+        return _Events(line, _repeated(names, kind), offset, duration, occurrences, stats)
 
     def _describe(self, ids: list[int]) -> tuple[list[str | None], Stats]:
         """Return the name and the stats that all events of each kind share."""

@@ -1,0 +1,68 @@
+"""What a session does to save time and memory changes no answer."""
+
+import gc
+import tempfile
+
+import duckdb
+import pyarrow as pa
+import pytest
+
+import tracewh
+from tests.jobs import JOBS
+from tracewh.query import memory, merging, session
+from tracewh.query.session import Session
+
+pytestmark = pytest.mark.slow
+LIMIT = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
+    return tracewh.ingest(JOBS["slow_gpu"].write(folder / "job"), folder / "warehouse").path
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """Summaries are off, and temporary files go to this folder."""
+    monkeypatch.setattr(session, "summary_of", lambda *_: None)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    return tmp_path
+
+
+def test_merged_files_give_the_same_diagnosis_and_are_removed(path, scratch, monkeypatch):
+    expected = tracewh.open(path).analyze().to_dict()
+    assert not list(scratch.iterdir())
+    monkeypatch.setattr(merging, "LEAST_FILES", 2)
+
+    warehouse = tracewh.open(path)
+
+    assert warehouse.analyze().to_dict() == expected
+    assert list(scratch.glob("*.parquet"))
+    del warehouse
+    gc.collect()
+    assert not list(scratch.iterdir())
+
+
+def test_with_nowhere_to_merge_the_files_themselves_serve(path, scratch, monkeypatch):
+    expected = tracewh.open(path).view("stragglers")
+    monkeypatch.setattr(merging, "LEAST_FILES", 2)
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch / "absent"))
+
+    assert tracewh.open(path).view("stragglers") == expected
+
+
+def test_only_built_in_queries_are_bound(path, scratch, monkeypatch):
+    monkeypatch.setattr(memory, "BYTES_PER_CORE", 1 << 20)
+    [(usual,)] = duckdb.connect().sql(LIMIT).fetchall()
+    opened = Session(path)
+
+    assert opened.query(LIMIT, is_select=True)[0][0].as_py() < usual
+    assert opened.query(LIMIT)[0][0].as_py() == usual
+
+
+def test_a_query_that_cannot_spill_gets_all_the_memory(path, scratch, monkeypatch):
+    monkeypatch.setattr(memory, "BYTES_PER_CORE", 1 << 20)
+    numbers = "SELECT len(list(range)) AS size FROM range(20_000_000)"
+
+    assert Session(path).query(numbers, is_select=True) == pa.table({"size": [20_000_000]})
