@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from tracewh.formats.args import KEYS as ARG_KEYS
 from tracewh.formats.arrays import MISSING, Ints, from_ints, strings, to_ints, with_validity
-from tracewh.formats.chrome import _scanner, grammar, parse
+from tracewh.formats.chrome import grammar, parse
+from tracewh.formats.chrome._scanner import columns as scan_columns
+from tracewh.formats.chrome._scanner import plain_size
 from tracewh.formats.entries import ENTRY, Rows, split
 
 _NAME, _TEXT, _ARGS, _TIME, _INTEGER = "ntaui"
@@ -35,12 +37,12 @@ class Scanned(NamedTuple):
 def pass_over(text: bytes, start: int) -> int:
     """Return where the entries from `start` on are no longer surely whole and valid."""
     end = min(len(text), start + grammar.MAX_ENTRY_BYTES)
-    return start + _scanner.plain_size(text, start, end, _FIELDS, (), _SEED)
+    return start + plain_size(text, start, end, _FIELDS, (), _SEED)
 
 
 def scan(text: bytes) -> Scanned | None:
     """Return None if the array cannot be valid."""
-    found = _scanner.columns(text, 1, len(text) - 1, _FIELDS, _TYPED_ARGS, _SEED)
+    found = scan_columns(text, 1, len(text) - 1, _FIELDS, _TYPED_ARGS, _SEED)
     if found is None:
         return None
     starts, left = (np.frombuffer(buffer, np.int32) for buffer in found[:2])
