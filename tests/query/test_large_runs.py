@@ -1,6 +1,5 @@
 """What a session does to save time and memory changes no answer."""
 
-import gc
 import tempfile
 
 import duckdb
@@ -30,18 +29,25 @@ def scratch(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_merged_files_give_the_same_diagnosis_and_are_removed(path, scratch, monkeypatch):
+def test_merged_files_give_the_same_diagnosis(path, scratch, monkeypatch):
     expected = tracewh.open(path).analyze().to_dict()
-    assert not list(scratch.iterdir())
     monkeypatch.setattr(merging, "LEAST_FILES", 2)
-
     warehouse = tracewh.open(path)
 
     assert warehouse.analyze().to_dict() == expected
-    assert list(scratch.glob("*.parquet"))
-    del warehouse
-    gc.collect()
-    assert not list(scratch.iterdir())
+    assert any("/dev/fd/" in select for select in warehouse._session._merger._instead.values())
+
+
+def test_merged_files_do_not_outlast_their_ingest(tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "LEAST_FILES", 2)
+    monkeypatch.setattr(merging, "_LEAST_SCANS", 1)
+    short, long = (JOBS["slow_gpu"]._replace(steps=steps) for steps in (1, 2))
+    warehouse = tracewh.ingest(short.write(tmp_path / "job"), tmp_path / "warehouse")
+    before = warehouse.view("ranks")["entries"][0].as_py()
+
+    tracewh.ingest(long.write(tmp_path / "job"), warehouse.path, replace=True)
+
+    assert warehouse.view("ranks")["entries"].to_pylist() == [2 * before] * 2
 
 
 def test_with_nowhere_to_merge_the_files_themselves_serve(path, scratch, monkeypatch):

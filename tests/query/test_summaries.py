@@ -121,13 +121,32 @@ def test_dropping_a_run_removes_its_own(tmp_path, cache):
     assert files(cache) == kept
 
 
-def test_the_oldest_runs_make_room(tmp_path, cache, monkeypatch):
+def test_the_oldest_make_room(tmp_path, cache, monkeypatch):
     monkeypatch.setattr(summaries, "MAX_TOTAL_BYTES", 5000)
-    compute_ns(load(tmp_path, run="a"), "a")
+    monkeypatch.setattr(summaries, "WRITES_PER_SWEEP", 1)
+    compute_ns(load(tmp_path))
     [oldest] = files(cache)
 
-    for run in "bc":
-        compute_ns(load(tmp_path, run=run), run)
+    for dur_us in (20, 30):
+        compute_ns(load(tmp_path, dur_us))
 
     assert len(files(cache)) == 2
     assert not oldest.exists()
+
+
+def test_a_setting_of_one_session_reaches_no_other(tmp_path):
+    trace = write_trace(tmp_path / "job.json", [kernel("a", 5, 1), kernel("b", 9, 1)])
+    changed = tracewh.ingest(trace, tmp_path / "warehouse")
+    changed.sql("SET GLOBAL default_order = 'DESC'")
+
+    assert changed.view("gpu_events")["name"].to_pylist() == ["b", "a"]
+    assert tracewh.open(changed.path).view("gpu_events")["name"].to_pylist() == ["a", "b"]
+
+
+def test_a_user_with_no_home_needs_no_cache(tmp_path, monkeypatch):
+    for variable in ("TRACEWH_CACHE", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", lambda uid: {}[uid])
+
+    assert compute_ns(path := load(tmp_path)) == [10_000]
+    tracewh.open(path).drop("job")

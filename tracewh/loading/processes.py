@@ -17,19 +17,26 @@ from tracewh.storage.layout import Root
 
 # A process takes as long to start as a dozen small files take to load.
 LEAST_FILES = 64
-_SMALL_BYTES = 4 << 20
+_SMALL_BYTES = 16 << 20
+_CONTEXT = multiprocessing.get_context("spawn")
 
 
 def are_worth_it(sizes: Mapping[Source, int], root: Root, cores: int) -> bool:
     is_local = all(isinstance(path, Path) for path in (root, *(source.path for source in sizes)))
-    are_small = sum(sizes.values()) <= _SMALL_BYTES * len(sizes)
-    return is_local and are_small and len(sizes) >= LEAST_FILES and cores > 1
+    if not is_local or cores < 2 or len(sizes) < LEAST_FILES or max(sizes.values()) > _SMALL_BYTES:
+        return False
+    try:
+        _CONTEXT.Lock()
+    except (OSError, ImportError):
+        # Some containers have no semaphores, which a pool needs.
+        return False
+    return True
 
 
 def stage(
     count: int, prepare: Callable[[], None], files: Mapping[Source, Choices], outbox: Root
 ) -> Generator[tuple[Source, Staged | BadTrace], None, None]:
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start, (prepare,))
+    pool = ProcessPoolExecutor(count, _CONTEXT, _start, (prepare,))
     try:
         # A process inherits this, so Ctrl-C cannot reach it even while it starts.
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

@@ -3,8 +3,11 @@
 DuckDB would take most of the machine's before it spills to disk, and is no faster for it.
 """
 
+import shutil
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -14,6 +17,16 @@ from tracewh.storage.staging import new_id
 
 BYTES_PER_CORE = 650_000_000
 _LEAST_CORES = 2
+_ABANDONED_AFTER_S = 86_400
+
+
+def _spill_home() -> Path:
+    """Make it, and remove what killed processes have left there."""
+    (home := layout.cache_folder() / "spilled").mkdir(0o700, parents=True, exist_ok=True)
+    for folder in home.iterdir():
+        if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_S:
+            shutil.rmtree(folder, ignore_errors=True)
+    return home
 
 
 class MemoryBound:
@@ -26,8 +39,7 @@ class MemoryBound:
         limit = BYTES_PER_CORE * max(cores, _LEAST_CORES)
         if limit < usual_bytes:
             with suppress(OSError):
-                (folder := layout.cache_folder() / "spilled").mkdir(0o700, True, exist_ok=True)
-                database.execute("SET temp_directory = ?", [str(folder / new_id())])
+                database.execute("SET temp_directory = ?", [str(_spill_home() / new_id())])
                 database.execute(f"SET memory_limit = '{limit}B'")
                 self._holds = True
 

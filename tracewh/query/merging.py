@@ -3,17 +3,14 @@
 Opening a small file takes far longer than scanning it, and a diagnosis has a hundred scans.
 """
 
-import os
 import tempfile
 import threading
 import weakref
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
 import duckdb
 
-from tracewh.query.tables import literal, no_glob
 from tracewh.storage.layout import RankKey
 from tracewh.storage.store import Store
 
@@ -26,8 +23,8 @@ _SMALL_BYTES, _MOST_BYTES = 1 << 20, 1 << 29
 class Merger:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
-        self._scans: Counter[str] = Counter()
-        self._instead: dict[str, str] = {}
+        self._scans: Counter[tuple[str, ...]] = Counter()
+        self._instead: dict[tuple[str, ...], str] = {}
 
     def quickest(
         self,
@@ -39,20 +36,24 @@ class Merger:
         """Return a query for the rows of `select`, which is about to be scanned so many times."""
         if len(snapshot) < LEAST_FILES:
             return select
+        # A commit keeps its path when it is replaced.
+        key = select, *snapshot.values()
         with self._lock:
-            self._scans[select] += scans
-            if self._scans[select] >= _LEAST_SCANS and select not in self._instead:
-                self._instead[select] = select
+            self._scans[key] += scans
+            if self._scans[key] >= _LEAST_SCANS and key not in self._instead:
+                self._instead[key] = select
                 size = sum(self._store.event_bytes(snapshot).values())
                 if size <= min(_SMALL_BYTES * len(snapshot), _MOST_BYTES):
                     # The files themselves still serve, or will say what is wrong with them.
                     with suppress(OSError, duckdb.Error):
-                        self._instead[select] = self._copy(cursor, select)
-            return self._instead.get(select, select)
+                        self._instead[key] = self._copy(cursor, select)
+            return self._instead.get(key, select)
 
     def _copy(self, cursor: duckdb.DuckDBPyConnection, select: str) -> str:
-        handle, path = tempfile.mkstemp(".parquet", "tracewh-")
-        os.close(handle)
-        weakref.finalize(self, Path(path).unlink, missing_ok=True)
-        cursor.execute(f"COPY ({select}) TO {literal(path)} (USE_TMP_FILE false)")
-        return f"FROM read_parquet({literal(no_glob(path))}, hive_partitioning = false)"
+        # It has no name, so it goes with the process, however that ends.
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        path = f"'/dev/fd/{file.fileno()}'"
+        cursor.execute(f"COPY ({select}) TO {path} (FORMAT parquet, USE_TMP_FILE false)")
+        cursor.execute(f"DESCRIBE FROM read_parquet({path})")
+        return f"FROM read_parquet({path})"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
@@ -64,6 +64,8 @@ class Session:
         """With `events_where`, every view sees only the events that meet that condition."""
         self.root = root
         self._events_where = events_where
+        # Until a statement that may change a setting, which could change a result.
+        self._is_as_opened = True
         self._merger = Merger(self.store)
         self._kept_of = lru_cache(_RUNS_KEPT)(_no_rows_yet)
 
@@ -114,6 +116,7 @@ class Session:
         if not is_select:
             # It may do what must not be done twice, or set a limit of its own.
             self.memory.lift()
+            self._is_as_opened &= _only_selects(database, sql)
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with database.cursor() as cursor:
@@ -152,6 +155,8 @@ class Session:
         raise TracewhError("The warehouse kept changing during the query. Try again.")
 
     def _summary(self, snapshot: dict[layout.RankKey, str], *asked: object) -> Summary | None:
+        if not self._is_as_opened:
+            return None
         return summary_of(self.root, snapshot, self._events_where, *asked)
 
     @contextmanager
@@ -300,6 +305,13 @@ def _fetch_deep(cursor: duckdb.DuckDBPyConnection, select: str, params: Params) 
     """A relation binds its query twice. Over many views, that costs more than copying its rows."""
     cursor.execute(f"CREATE OR REPLACE TEMP TABLE _fetched AS\n{select}", params)
     return _fetch(cursor, "FROM _fetched", None)
+
+
+def _only_selects(database: duckdb.DuckDBPyConnection, sql: str) -> bool:
+    with suppress(duckdb.Error), database.cursor() as cursor:
+        kinds = {statement.type for statement in cursor.extract_statements(sql)}
+        return kinds <= {duckdb.StatementType.SELECT}
+    return False
 
 
 def _uses(sql: str, library: Library, inputs: Collection[str] = ()) -> Uses:

@@ -7,7 +7,6 @@ user's cache, as a warehouse may be read-only, remote, or someone else's.
 
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -24,6 +23,7 @@ from tracewh.storage.layout import RankKey, Root
 
 MAX_BYTES = 8 << 20
 MAX_TOTAL_BYTES = 1 << 30
+WRITES_PER_SWEEP = 200
 _CHECKSUM_BYTES = 8
 
 
@@ -47,9 +47,9 @@ class Summary:
             return
         content = _as_bytes(rows)
         with suppress(OSError):
-            if not self._path.parent.exists():
-                self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            if int(self._path.name, 16) % WRITES_PER_SWEEP == 0:
                 _make_room()
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with atomic.replacing(self._path) as file:
                 file.write(xxhash.xxh3_64_digest(content))
                 file.write(content)
@@ -61,11 +61,14 @@ def summary_of(root: Root, snapshot: Mapping[RankKey, str], *asked: object) -> S
         return None
     versions = __version__, duckdb.__version__
     parts = json.dumps([versions, [*snapshot.items()], asked], default=_as_json)
-    return Summary(_folder(root, *runs) / _hash(parts.encode()))
+    with suppress(OSError):
+        return Summary(_folder(root, *runs) / _hash(parts.encode()))
+    return None
 
 
 def drop(root: Root, run: str) -> None:
-    shutil.rmtree(_folder(root, run), ignore_errors=True)
+    with suppress(OSError):
+        shutil.rmtree(_folder(root, run))
 
 
 def _home() -> Path:
@@ -95,10 +98,13 @@ def _as_bytes(rows: pa.Table) -> pa.Buffer:
 
 
 def _make_room() -> None:
-    """Remove the summaries of the runs that gained one longest ago."""
-    total = 0
-    for folder in sorted(os.scandir(_home()), key=lambda each: -each.stat().st_mtime_ns):
-        # A file takes a block, however small it is.
-        total += sum(max(file.stat().st_size, 4096) for file in os.scandir(folder))
-        if total > MAX_TOTAL_BYTES:
-            shutil.rmtree(folder, ignore_errors=True)
+    """Remove the oldest. Another process may be at it too."""
+    with suppress(OSError):
+        files = {file: file.stat() for file in _home().glob("*/*")}
+        total = 0
+        for file in sorted(files, key=lambda file: -files[file].st_mtime_ns):
+            # A file takes a block, however small it is.
+            if (total := total + max(files[file].st_size, 4096)) > MAX_TOTAL_BYTES:
+                file.unlink()
+        for folder in set(_home().iterdir()) - {file.parent for file in files}:
+            folder.rmdir()

@@ -71,9 +71,12 @@ def resolve(path: Place) -> Root:
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("TRACEWH_CACHE"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracewh"
+    try:
+        if chosen := os.environ.get("TRACEWH_CACHE"):
+            return Path(chosen).expanduser()
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracewh"
+    except RuntimeError as error:
+        raise OSError("There is no home folder. Name a cache folder in $TRACEWH_CACHE.") from error
 
 
 def is_warehouse(root: Root) -> bool:
