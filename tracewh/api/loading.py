@@ -39,9 +39,8 @@ def ingest(
     outcomes = ingest_files(
         paths, warehouse, run, jobs, ray, graph_capture=graph_capture, **options
     )
-    for outcome in outcomes:
-        for message in (*outcome.warnings, *outcome.notes):
-            log.warning("%s", message)
+    for message in dict.fromkeys(m for each in outcomes for m in (*each.warnings, *each.notes)):
+        log.warning("%s", message)
     if errors := [outcome.error for outcome in outcomes if outcome.error]:
         raise TracewhError("\n".join(errors))
     return Warehouse(warehouse)

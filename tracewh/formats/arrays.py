@@ -1,6 +1,6 @@
 """Move columns between Arrow and NumPy, where a sentinel stands for NULL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,11 @@ def text_of(strings: pa.Array) -> tuple[np.ndarray, Ints]:
     """Return the bytes of all the strings, and where each starts and the last ends."""
     offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
     return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[: offsets[-1]], offsets
+
+
+def repeated(values: Sequence[str | None], places: Ints) -> pa.DictionaryArray:
+    """Return the value at each place, as a dictionary column."""
+    return pa.array(values, REPEATED).take(from_ints(places))
 
 
 def distinct(values: Ints) -> set[int]:

@@ -7,7 +7,8 @@ import json
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -73,17 +74,24 @@ def why_packed(start: bytes, *, is_inflated: bool) -> str | None:
 class Content:
     """The uncompressed bytes of a file. The attributes are final once they have all been read."""
 
-    def __init__(self, path: Path, progress: Callable[[int], None] | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        progress: Callable[[int], None] | None = None,
+        companions: Sequence[Path] = (),
+    ) -> None:
+        """`companions` are the other files of a trace that takes several."""
         self.path = path
+        self.companions = [Content(other, progress) for other in companions]
         self.size = 0
-        self.cut_short = False
+        self.cut_short = self._is_packed = False
         self.corruption: str | None = None
         self._hash = xxhash.xxh3_128()
         self._progress = progress
 
     @property
     def digest(self) -> str:
-        return self._hash.hexdigest()
+        return joint_digest([self._hash.hexdigest(), *(other.digest for other in self.companions)])
 
     @property
     def warning(self) -> str | None:
@@ -101,6 +109,19 @@ class Content:
             return BadTrace("ends before the first of its events. Copy or record it again.")
         return BadTrace("has no events. Check that the profiler was active while the job ran.")
 
+    def start(self) -> bytes:
+        return next(Content(self.path).blocks(PEEK_BYTES), b"")
+
+    def as_file(self, spare: Path) -> Path:
+        """Read it all, and return a plain file that holds it: `spare`, if it is compressed."""
+        with ExitStack() as stack:
+            copy = None
+            for block in self.blocks(1 << 20):
+                if self._is_packed:
+                    copy = copy or stack.enter_context(spare.open("wb"))
+                    copy.write(block)
+        return spare if copy else self.path
+
     def blocks(self, size: int) -> Iterator[bytes]:
         try:
             for block in self._inflate(size):
@@ -114,6 +135,7 @@ class Content:
         with self.path.open("rb") as raw:
             packing = packing_of(raw.peek(512))
             opener = packing.open if packing else None
+            self._is_packed = opener is not None
             stream, reported = opener(raw) if opener else raw, 0
             try:
                 while block := stream.read(size):
@@ -162,6 +184,10 @@ def as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
     else:
         for text in codecs.iterdecode(chain([first], blocks), encoding, errors="replace"):
             yield text.encode()
+
+
+def joint_digest(digests: Sequence[str]) -> str:
+    return xxhash.xxh3_128_hexdigest("".join(digests).encode()) if digests[1:] else digests[0]
 
 
 def digest_of(path: Path, limit: int | None = None) -> str:

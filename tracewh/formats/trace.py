@@ -50,6 +50,8 @@ class Header:
     base_time_ns: int = 0
     truncated: bool = False
     repaired: int = 0
+    # Set where advice on how to record differs from PyTorch's.
+    profiler: str | None = None
     # Each continues a sentence that starts with the file's name.
     warnings: list[str] = field(default_factory=list)
 
@@ -67,7 +69,8 @@ class Trace:
         self._row_names = {row: name for batch in batches for row, name in batch.row_names.items()}
         # On a clock that starts with the trace, 0 is a time like any other.
         first_ns = min(batch.first_ns for batch in batches)
-        self._zero_is_lost = header.base_time_ns > 0 or _DAY_NS < first_ns < MAX_NS
+        is_later = header.base_time_ns > 0 or _DAY_NS < first_ns < MAX_NS
+        self._zero_is_lost = is_later and header.profiler is None
         self._pairs: tuple[Ints, Ints] | None = None
         if any(batch.has_begin_end for batch in batches):
             self._pairs = pair_begin_end(self.batches("events", ["ph", "pid", "tid", "ts_ns"]))

@@ -22,9 +22,13 @@ class Choices:
     skip_debug: bool = False
     # A regular expression for the names of the step marks.
     steps: str | None = None
-    # The number of the first step, where steps are counted and another rank's began earlier.
-    first_step: int | None = None
+    # For each rank of the file, the number of its first step, where steps are counted and
+    # another rank's began earlier.
+    first_steps: tuple[int | None, ...] | None = None
     capture: Capture | None = None
+
+    def first_step(self, part: int | None) -> int | None:
+        return dict(enumerate(self.first_steps or ())).get(part or 0)
 
     def __post_init__(self) -> None:
         if self.steps == "":

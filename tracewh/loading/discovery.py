@@ -3,14 +3,22 @@
 import glob
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from tracewh.errors import BadTrace, Denied, StoreError, TracewhError
 from tracewh.formats import registry
-from tracewh.formats.content import PEEK_BYTES, digest_of, packing_of, why_packed
+from tracewh.formats.content import (
+    PEEK_BYTES,
+    Content,
+    digest_of,
+    joint_digest,
+    packing_of,
+    why_packed,
+)
+from tracewh.formats.unread import why_unread
 from tracewh.loading import file_names
 from tracewh.storage import layout
 from tracewh.storage.s3 import patterns
@@ -31,39 +39,55 @@ class Source(NamedTuple):
     listed: tuple[int, str] = (0, "")
     # Known from its first bytes, so that a large archive is not fetched only to be skipped.
     why_skipped: str | None = None
+    # The other files of a trace that takes several.
+    companions: tuple["Source", ...] = ()
 
     def stamp(self) -> tuple[int, str]:
-        """Return the file's size, and something that changes whenever the file does."""
+        """Return the files' size, and something that changes whenever one of them does."""
+        return _joint_stamp([self._own_stamp(), *(other.stamp() for other in self.companions)])
+
+    def _own_stamp(self) -> tuple[int, str]:
         if isinstance(self.path, S3Path):
             # On some stores, different objects can have one ETag.
             return self.listed[0], f"{self.listed[1]} {self.path}"
         stat = self.path.stat()
         return stat.st_size, f"{stat.st_ino}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
 
+    def open(
+        self, scratch: Path, progress: Callable[[int], None] | None = None
+    ) -> tuple[Content, tuple[int, str]]:
+        files, stamps = zip(*(f.fetch(scratch) for f in (self, *self.companions)), strict=True)
+        return Content(files[0], progress, files[1:]), _joint_stamp(stamps)
+
     def fetch(self, scratch: Path) -> tuple[Path, tuple[int, str]]:
         """Return a file on this machine that holds the content, and the stamp that goes with it."""
         if isinstance(self.path, Path):
             try:
                 # Taken first, so that a file that grows meanwhile is seen as changed next time.
-                return self.path, self.stamp()
+                return self.path, self._own_stamp()
             except OSError as error:
                 raise BadTrace(f"cannot be read: {error.strerror}.") from error
         # Not streamed, so that a broken connection can never pass for a trace that is cut short.
-        copy = scratch / f"source-{self.path.name[-60:]}"
+        copy = Path(tempfile.mkdtemp(dir=scratch)) / (self.path.name[-60:].lstrip(".") or "source")
         try:
             entry = self.path.client.download(self.path, copy)
         except FileNotFoundError as error:
             raise BadTrace("cannot be read: it was removed meanwhile.") from error
         except Denied as error:
             raise BadTrace("cannot be read: access is denied.") from error
-        return copy, self._replace(listed=entry[:2]).stamp()
+        return copy, self._replace(listed=entry[:2], companions=()).stamp()
 
     def digest(self, limit: int | None = None) -> str:
         """Return the hash of the content, or of its first `limit` bytes."""
+        others = [other.digest() for other in self.companions]
         if isinstance(self.path, Path):
-            return digest_of(self.path, limit)
+            return joint_digest([digest_of(self.path, limit), *others])
         with tempfile.TemporaryDirectory(prefix="tracewh-") as scratch:
-            return digest_of(self.fetch(Path(scratch))[0], limit)
+            return joint_digest([digest_of(self.fetch(Path(scratch))[0], limit), *others])
+
+
+def _joint_stamp(stamps: Sequence[tuple[int, str]]) -> tuple[int, str]:
+    return sum(size for size, _ in stamps), " ".join(text for _, text in stamps)
 
 
 def discover(paths: Iterable[Given]) -> list[Source]:
@@ -72,7 +96,30 @@ def discover(paths: Iterable[Given]) -> list[Source]:
         for source in _in_store(given) if isinstance(given, S3Path) else _on_disk(given):
             if source.path not in sources or source.is_named:
                 sources[source.path] = source
-    return list(sources.values())
+    return _in_sets(sources)
+
+
+def _in_sets(sources: dict[Path | S3Path, Source]) -> list[Source]:
+    """Let one file stand for each set that makes a trace. On disk, any of them brings the rest."""
+    sets: dict[object, dict[int, Source]] = {}
+    for path, source in sources.items():
+        name, place = registry.member_of(path.name) or (path, 0)
+        sets.setdefault((path.parent, name), {}).setdefault(place, source)
+    for folder in {path.parent for path in sources if registry.member_of(path.name)}:
+        if isinstance(folder, Path):
+            with suppress(OSError):
+                for file in sorted(os.listdir(folder)):
+                    member = registry.member_of(file)
+                    if member and (files := sets.get((folder, member[0]))):
+                        known = next(iter(files.values()))
+                        label = os.path.join(os.path.dirname(known.label), printable(file))
+                        files.setdefault(member[1], Source(folder / file, label, False))
+    found = []
+    for files in sets.values():
+        first, *others = (files[place] for place in sorted(files))
+        is_named = any(file.is_named for file in files.values())
+        found.append(first._replace(is_named=is_named, companions=tuple(others)))
+    return found
 
 
 def no_traces(paths: Iterable[Given], notes: Iterable[str]) -> TracewhError:
@@ -181,9 +228,10 @@ def peek(source: Source) -> bytes:
 
 def _sift(source: Source) -> Source | None:
     """Drop what is plainly no trace: logs, checkpoints and scripts are not worth a note each."""
-    if file_names.has_trace_suffix(source.path.name):
+    name = source.path.name
+    if file_names.has_trace_suffix(name) or registry.member_of(name):
         return source
     start = peek(source)
-    if packing_of(start) or registry.recognise(start, ""):
+    if packing_of(start) or registry.recognise(start, name):
         return source._replace(why_skipped=why_packed(start, is_inflated=False))
-    return None
+    return source._replace(why_skipped=reason) if (reason := why_unread(start, name)) else None

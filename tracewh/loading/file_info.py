@@ -1,4 +1,4 @@
-"""A row of `ranks`: what is known of one trace file."""
+"""A row of `ranks`: what is known of one trace file, or of one process in it."""
 
 from dataclasses import dataclass, fields, replace
 from pathlib import PurePath
@@ -38,6 +38,15 @@ class FileInfo:
     warnings: list[str]
     origin: str = ""
     collective_ends: list[int] | None = None
+    profiler: str | None = None
+    part: int | None = None
+    parts: int | None = None
+    device_events: int | None = None
+
+    @property
+    def identity(self) -> tuple[str, int]:
+        """What it has in common with another ingest of the same rank of the same content."""
+        return self.content_hash, self.part or 0
 
     @property
     def path(self) -> PurePath:
@@ -45,9 +54,9 @@ class FileInfo:
 
     @property
     def choices(self) -> Choices:
-        first_step = self.first_step if self.counted_starts else None
+        first_steps = (self.first_step,) * (self.parts or 1) if self.counted_starts else None
         capture = self.capture and self.capture._replace(is_named=True)
-        return Choices(self.skip_debug, self.step_pattern, first_step, capture)
+        return Choices(self.skip_debug, self.step_pattern, first_steps, capture)
 
     @property
     def capture(self) -> Capture | None:
@@ -58,7 +67,7 @@ class FileInfo:
         """Whether ingesting the same content now would give what is asked, or more at no loss."""
         if asked.steps not in (None, self.step_pattern):
             return True
-        if self.counted_starts and asked.first_step not in (None, self.first_step):
+        if self.counted_starts and asked.first_step(self.part) not in (None, self.first_step):
             return True
         if (capture := self._capture_for(asked)) and capture[:2] != (self.capture or ())[:2]:
             return True

@@ -28,13 +28,13 @@ from tracewh.storage.store import Scratch, Writer, store_of
 
 # Given files with their choices, and an outbox, it stages them in other processes, in any order.
 RemoteStager = Callable[
-    [Mapping[Source, Choices], Root], Generator[tuple[Source, Staged | BadTrace], None, None]
+    [Mapping[Source, Choices], Root], Generator[tuple[Source, list[Staged] | BadTrace], None, None]
 ]
 
 
 @dataclass
 class Outcome:
-    """What became of a file. Each message is a whole line that names the file."""
+    """What became of a file, or of a rank in it. Each message is a line that names the file."""
 
     source: str
     status: Literal["loaded", "unchanged", "skipped", "refused"]
@@ -71,9 +71,10 @@ class Ingest:
         self._progress_lock = threading.Lock()
         self._done_bytes = self._total_bytes = 0
         self._stopped = False
-        self._outcomes: dict[Source, Outcome] = {}
-        self._infos: dict[Source, FileInfo] = {}
-        self._staged: dict[Source, Staged] = {}
+        # Each has an item for each rank of a file.
+        self._outcomes: dict[Source, list[Outcome]] = defaultdict(list)
+        self._infos: dict[Source, list[FileInfo]] = {}
+        self._staged: dict[Source, list[Staged]] = {}
 
     def load(self, paths: Sequence[Given]) -> list[Outcome]:
         if self.ranks is None:
@@ -102,9 +103,9 @@ class Ingest:
                     self._stage_and_commit(unread or self._unstaged(placements), staging)
             else:
                 self._report(placements)
-        outcomes = [self._outcomes[source] for source in self._sources]
+        outcomes = [outcome for source in self._sources for outcome in self._outcomes[source]]
         for source, note in captures.notes.items():
-            self._outcomes[source].notes.append(note)
+            self._outcomes[source][0].notes.append(note)
         if all(outcome.status == "skipped" for outcome in outcomes):
             notes = [outcome.notes[0] for outcome in outcomes]
             raise no_traces(paths, notes) if len(notes) > 1 else BadTrace(notes[0])
@@ -115,8 +116,8 @@ class Ingest:
         usable = [] if self.replace else list(stored.values())
         # Of several copies, one that is up to date comes last, and wins.
         usable.sort(key=lambda info: not info.is_outdated(self._asked))
-        by_stamp = {(info.source_bytes, info.source_stamp): info for info in usable}
-        by_content = {info.content_hash: info for info in usable}
+        by_stamp = _whole_files(usable, lambda info: (info.source_bytes, info.source_stamp))
+        by_content = _whole_files(usable, lambda info: info.content_hash)
         sizes = {info.source_bytes for info in usable}
         in_folder = defaultdict(set)
         for source in self._sources:
@@ -137,9 +138,9 @@ class Ingest:
                 known = None
             asked = self._choices[source]
             if known:
-                self._choices[source] = known.completing(asked)
-            if known and not known.is_outdated(asked):
-                self._infos[source] = replace(known, source=printable(source.path))
+                self._choices[source] = known[0].completing(asked)
+            if known and not any(info.is_outdated(asked) for info in known):
+                self._infos[source] = [replace(i, source=printable(source.path)) for i in known]
             else:
                 unread.append(source)
         return unread
@@ -185,8 +186,10 @@ class Ingest:
                 for source, result in results:
                     size, stamp = stamps.get(source, (0, ""))
                     # Another mount gives another stamp, and the next ingest compares it with ours.
-                    if isinstance(result, Staged) and result.info.source_bytes == size:
-                        result = result._replace(info=replace(result.info, source_stamp=stamp))
+                    if isinstance(result, list) and result[0].info.source_bytes == size:
+                        result = [
+                            r._replace(info=replace(r.info, source_stamp=stamp)) for r in result
+                        ]
                     self._take(source, result)
                     self._advance(size)
             return
@@ -214,16 +217,16 @@ class Ingest:
                 files.shutdown(cancel_futures=True)
                 raise
 
-    def _take(self, source: Source, result: Staged | BadTrace) -> None:
-        if isinstance(result, Staged):
-            self._staged[source], self._infos[source] = result, result.info
+    def _take(self, source: Source, result: list[Staged] | BadTrace) -> None:
+        if isinstance(result, list):
+            self._staged[source], self._infos[source] = result, [rank.info for rank in result]
             return
         self._infos.pop(source, None)
         message = f"{source.label} {result}"
         if isinstance(result, NotATrace) and not source.is_named:
-            self._outcomes[source] = Outcome(source.label, "skipped", notes=[message])
+            self._outcomes[source] = [Outcome(source.label, "skipped", notes=[message])]
         else:
-            self._outcomes[source] = Outcome(source.label, "refused", error=message)
+            self._outcomes[source] = [Outcome(source.label, "refused", error=message)]
 
     def _advance(self, read_bytes: int) -> None:
         if self._stopped:
@@ -234,28 +237,33 @@ class Ingest:
                 self.progress(min(self._done_bytes, self._total_bytes), self._total_bytes)
 
     def _plan(self, stored: runs.Stored) -> list[Placement]:
-        files = [runs.Candidate(s, self._infos[s]) for s in self._sources if s in self._infos]
+        files = [runs.Candidate(s, info) for s in self._sources for info in self._infos.get(s, ())]
         jobs = runs.assign(files, stored, self.run)
         return [placement for job in jobs for placement in place(job, stored, replace=self.replace)]
 
     def _unstaged(self, placements: list[Placement]) -> list[Source]:
         wanted = (placement.candidate.source for placement in placements if placement.writes)
-        return [source for source in wanted if source not in self._staged]
+        return [source for source in dict.fromkeys(wanted) if source not in self._staged]
 
     def _misnumbered(self, placements: list[Placement], stored: runs.Stored) -> list[Source]:
         """Return the files whose counted steps must start at another number, and ask for that."""
         firsts = first_steps({**stored, **{p.key: p.candidate.info for p in placements}})
-        wrong = {}
+        wrong: dict[Source, list[int | None]] = {}
         for placement in placements:
             source, info = placement.candidate.source, placement.candidate.info
             first, asked = firsts.get(placement.key, info.first_step), self._choices[source]
-            if first != info.first_step and asked.first_step is None:
-                wrong[source] = replace(asked, first_step=first)
-        self._choices |= wrong
+            if first not in (None, info.first_step) and asked.first_steps is None:
+                numbers = wrong.setdefault(source, [i.first_step for i in self._infos[source]])
+                numbers[info.part or 0] = first
+        for source, numbers in wrong.items():
+            self._choices[source] = replace(self._choices[source], first_steps=tuple(numbers))
         return list(wrong)
 
     def _commit(self, placements: list[Placement], writer: Writer, staging: Scratch) -> None:
-        staged = ((p, self._staged[p.candidate.source]) for p in placements if p.writes)
+        written = (p for p in placements if p.writes)
+        staged = (
+            (p, self._staged[p.candidate.source][p.candidate.info.part or 0]) for p in written
+        )
         writer.commit({p.key: file.ready(p.job.origin, staging.folder) for p, file in staged})
         writer.drop(sorted({p.supersedes for p in placements if p.supersedes}))
 
@@ -267,12 +275,28 @@ class Ingest:
                 outcome.status = "loaded"
                 folder = source.label.removesuffix(printable(source.path.name))
                 outcome.warnings = [folder + warning for warning in info.warnings]
-                if placement.key.run != placement.job.name:
+                if placement.candidate.is_guessed:
+                    outcome.warnings.append(
+                        f"{source.label} states no rank, so its run's processes were numbered in "
+                        "order of file name and GPU."
+                    )
+                if placement.key.run != placement.job.name and not info.part:
                     outcome.notes.append(
                         f"{source.label} is a further recording beside run {placement.job.name}, "
                         f"so it went to run {placement.key.run}."
                     )
-            self._outcomes[source] = outcome
+            self._outcomes[source].append(outcome)
+
+
+def _whole_files(
+    infos: list[FileInfo], key: Callable[[FileInfo], object]
+) -> dict[object, list[FileInfo]]:
+    """Return the ranks of each file of which all are stored. Of several copies, the last wins."""
+    files: dict[object, dict[int, FileInfo]] = defaultdict(dict)
+    for info in infos:
+        files[key(info)][info.part or 0] = info
+    ranks = {file: [parts[n] for n in sorted(parts)] for file, parts in files.items()}
+    return {file: own for file, own in ranks.items() if len(own) == (own[0].parts or 1)}
 
 
 def _due_catalog(root: Root) -> Catalog | None:

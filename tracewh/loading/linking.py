@@ -92,7 +92,7 @@ class Links:
             start, until = found.start, found.until
             if found.numbers is None:
                 self.counted_starts = start[:_STARTS_KEPT].tolist()
-            counted = np.arange(len(start)) + (choices.first_step or 0)
+            counted = np.arange(len(start)) + (choices.first_step(0) or 0)
             number = counted if found.numbers is None else found.numbers
         elif merged:
             process = process_of(thread)

@@ -59,18 +59,18 @@ class _Planner:
             yield from self._place_rank(rank, new[rank])
 
     def _place_rank(self, rank: int, candidates: list[Candidate]) -> Iterator[Placement]:
-        placed: dict[str, Placement] = {}
+        placed: dict[tuple[str, int], Placement] = {}
         used = set() if self._replace else set(self._by_rank[rank])
-        distinct = {c.info.content_hash: c for c in reversed(candidates)}
-        waiting = [c for c in candidates if distinct[c.info.content_hash] is c]
+        distinct = {c.info.identity: c for c in reversed(candidates)}
+        waiting = [c for c in candidates if distinct[c.info.identity] is c]
 
         def put(candidate: Candidate, run: str, writes: bool = True) -> None:
             used.add(run)
             placement = Placement(candidate, self._job, RankKey(run, rank), writes)
-            placed[candidate.info.content_hash] = placement
+            placed[candidate.info.identity] = placement
 
         def unplaced() -> list[Candidate]:
-            return [c for c in waiting if c.info.content_hash not in placed]
+            return [c for c in waiting if c.info.identity not in placed]
 
         for candidate in waiting:
             if own := self._stored_place(candidate, rank):
@@ -83,14 +83,14 @@ class _Planner:
         ]
         for _, run, candidate in sorted(matches, key=lambda match: match[0], reverse=True):
             is_free = run not in used and run not in self._by_rank[rank]
-            if is_free and candidate.info.content_hash not in placed:
+            if is_free and candidate.info.identity not in placed:
                 put(candidate, run)
         for candidate in unplaced():
             names = runs.cycle_names(self._job.name, self._job.foreign)
             put(candidate, next(name for name in names if name not in used))
 
         for candidate in candidates:
-            first = placed[candidate.info.content_hash]
+            first = placed[candidate.info.identity]
             if first.candidate is not candidate:
                 yield Placement(candidate, self._job, first.key, writes=False)
                 continue
@@ -103,7 +103,7 @@ class _Planner:
         """Return the run that holds this very file, and whether to write it again."""
         new, stored = candidate.info, self._by_rank[rank]
         for run, old in stored.items():
-            if old.content_hash == new.content_hash:
+            if old.identity == new.identity:
                 return run, self._replace or old.is_outdated(new.choices)
         for run, old in stored.items():
             if (self._replace and old.source == new.source) or _continues(candidate, old):
@@ -112,7 +112,10 @@ class _Planner:
 
     def _cut_copy(self, candidate: Candidate, other_than: int) -> RankKey | None:
         for key, old in self._cut.items():
-            is_same_file = key.rank != other_than and old.source == candidate.info.source
+            is_same_file = key.rank != other_than and (old.source, old.part or 0) == (
+                candidate.info.source,
+                candidate.info.part or 0,
+            )
             if is_same_file and _continues(candidate, old):
                 return key
         return None

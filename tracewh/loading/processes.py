@@ -35,7 +35,7 @@ def are_worth_it(sizes: Mapping[Source, int], root: Root, cores: int) -> bool:
 
 def stage(
     count: int, prepare: Callable[[], None], files: Mapping[Source, Choices], outbox: Root
-) -> Generator[tuple[Source, Staged | BadTrace], None, None]:
+) -> Generator[tuple[Source, list[Staged] | BadTrace], None, None]:
     pool = ProcessPoolExecutor(count, _CONTEXT, _start, (prepare,))
     try:
         # A process inherits this, so Ctrl-C cannot reach it even while it starts.

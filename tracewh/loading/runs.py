@@ -1,5 +1,6 @@
 """Decide which run and rank each file belongs to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ class Candidate:
     source: Source
     info: FileInfo
     rank: int | None = None
+    # Whether its number rests on an order alone, in a format that could have stated it.
+    is_guessed: bool = False
 
 
 @dataclass
@@ -88,7 +91,10 @@ def ranks_of_job(job: Job, stored: Stored) -> Stored:
 def _state_ranks(group: list[Candidate]) -> None:
     from_names = file_names.ranks([candidate.info.path for candidate in group])
     for candidate, from_name in zip(group, from_names, strict=True):
-        claims = (candidate.source.rank, candidate.info.stated_rank, from_name)
+        claims = [candidate.source.rank, candidate.info.stated_rank, from_name]
+        if (candidate.info.parts or 1) > 1:
+            # What is said of a file is not said of each process in it.
+            claims = [candidate.info.stated_rank]
         candidate.rank = next((rank for rank in claims if rank is not None), None)
 
 
@@ -111,15 +117,22 @@ def _by_origin(
     workers = {file_names.worker(candidate.info.path) for candidate in group}
     is_named = all(candidate.source.is_named for candidate in group)
     has_one_rank = len({candidate.rank for candidate in group} - {None}) == 1
-    is_lone = is_named and len(group) == 1
+    is_lone = is_named and len({candidate.source for candidate in group}) == 1
     # Naming before.json and after.json, both of rank 0, asks for two runs.
     is_comparison = is_named and len(workers) > 1 and has_one_rank
     is_apart = (is_lone or is_comparison) and not in_folder_run
 
-    ranked = [candidate for candidate in group if candidate.rank is not None]
-    unranked = [
-        c.info for c in group if c.rank is None and not file_names.is_front_end(c.info.path)
+    has_devices = any(candidate.info.device_events for candidate in group)
+
+    def is_bystander(info: FileInfo) -> bool:
+        """These profilers follow every process of a job, its launcher and loaders too."""
+        is_idle = bool(info.profiler and has_devices and not info.device_events)
+        return is_idle or file_names.is_front_end(info.path)
+
+    ranked = [
+        c for c in group if c.rank is not None and not (c.info.profiler and is_bystander(c.info))
     ]
+    unranked = [c.info for c in group if c.rank is None and not is_bystander(c.info)]
     members = {file_names.worker(info.path) for info in in_folder_run}
     if not ranked and not any(info.stated_rank is not None for info in in_folder_run):
         members |= {worker.name for worker in _peers([*unranked, *in_folder_run])}
@@ -130,7 +143,7 @@ def _by_origin(
     for candidate in group:
         path = candidate.info.path
         worker = file_names.worker(path)
-        is_rank = candidate.rank is not None and not file_names.is_front_end(path)
+        is_rank = candidate.rank is not None and not is_bystander(candidate.info)
         if is_apart:
             origin = folder / file_names.stem(path)
         elif is_rank or (worker in members and _text(folder / worker) not in known_origins):
@@ -172,18 +185,31 @@ def _peers(infos: list[FileInfo]) -> dict[PurePath, set[PurePath]]:
 
 def _number_workers(job: Job, stored: Stored) -> None:
     """Give a worker that states no rank the one it had, or the lowest that its peers leave free."""
-    ranks = {_worker(info): key.rank for key, info in stored.items()}
-    ranks |= {_worker(c.info): c.rank for c in job.candidates if c.rank is not None}
-    by_content = {info.content_hash: key.rank for key, info in stored.items()}
-    unranked = sorted((c for c in job.candidates if c.rank is None), key=lambda c: c.info.path)
+
+    def process(info: FileInfo) -> tuple[PurePath, int]:
+        return _worker(info), info.part or 0
+
+    ranks = {process(info): key.rank for key, info in stored.items()}
+    ranks |= {process(c.info): c.rank for c in job.candidates if c.rank is not None}
+    by_content = {info.identity: key.rank for key, info in stored.items()}
+    unranked = sorted((c for c in job.candidates if c.rank is None), key=lambda c: _order(c.info))
     for candidate in unranked:
-        if (content := candidate.info.content_hash) in by_content:
-            ranks.setdefault(_worker(candidate.info), by_content[content])
-    peers = _peers([*(candidate.info for candidate in job.candidates), *stored.values()])
+        if (content := candidate.info.identity) in by_content:
+            ranks.setdefault(process(candidate.info), by_content[content])
+    infos = [*(candidate.info for candidate in job.candidates), *stored.values()]
+    peers, parts = _peers(infos), {_worker(info): info.parts or 1 for info in reversed(infos)}
     for candidate in unranked:
-        worker, content = _worker(candidate.info), candidate.info.content_hash
-        if worker not in ranks:
+        own, content = process(candidate.info), candidate.info.identity
+        together = peers.get(own[0], {own[0]})
+        if own not in ranks:
             # A job that is started again has new process ids, and counts from 0 again.
-            taken = {ranks.get(other) for other in peers.get(worker, ())}
-            ranks[worker] = by_content.get(content, next(n for n in count() if n not in taken))
-        candidate.rank = by_content[content] = ranks[worker]
+            taken = {ranks.get((other, n)) for other in together for n in range(parts[other])}
+            ranks[own] = by_content.get(content, next(n for n in count() if n not in taken))
+        candidate.rank = by_content[content] = ranks[own]
+        candidate.is_guessed = bool(candidate.info.profiler) and len(together) * parts[own[0]] > 1
+
+
+def _order(info: FileInfo) -> tuple[object, ...]:
+    """These profilers' files are named after hosts and pids, in which 9 comes before 10."""
+    padded = re.sub("[0-9]+", lambda number: number[0].zfill(20), info.source)
+    return padded if info.profiler else "", info.path, info.part or 0

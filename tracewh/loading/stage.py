@@ -2,7 +2,8 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict
+from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 from tracewh.errors import BadTrace
 from tracewh.formats import READER_VERSION, registry
 from tracewh.formats.content import Content
-from tracewh.formats.trace import Header, ReadOptions
+from tracewh.formats.trace import Header, ReadOptions, Trace
 from tracewh.loading import file_names
 from tracewh.loading.choices import Choices
 from tracewh.loading.communication import note_communication
@@ -50,24 +51,51 @@ def stage(
     outbox: Root,
     options: ReadOptions,
     progress: Callable[[int], None] | None = None,
-) -> Staged:
-    """This changes nothing outside a new folder in `outbox`, so it can run anywhere, and twice."""
-    ingest_id, options = new_id(), options._replace(skip_debug=choices.skip_debug)
-    with store_of(outbox).filling(ingest_id) as folder:
-        scratch = folder / "scratch"
+) -> list[Staged]:
+    """Return each rank of the file.
+
+    This changes nothing outside new folders in `outbox`, so it can run anywhere, and twice.
+    """
+    ingest_ids, options = [new_id()], options._replace(skip_debug=choices.skip_debug)
+    with ExitStack() as stack:
+        folders = [stack.enter_context(store_of(outbox).filling(ingest_ids[0]))]
+        scratch = folders[0] / "scratch"
         scratch.mkdir()
         try:
-            file, (source_bytes, source_stamp) = source.fetch(scratch)
-            content = Content(file, progress)
-            # A row of `ranks` stands for a whole file, so a second rank must not pass unseen.
-            [trace] = registry.read(content, scratch, options)
-            links, names = write_tables(trace, choices, folder, scratch, options.workers)
-            rank = _stated_rank(source, trace.header)
-            replayed = find_ops(folder, names, choices.capture, rank, scratch, options)
-            store_op_infos(folder, xla_ops(trace, folder) or replayed.infos)
-            note_communication(folder, names, trace.header)
+            content, stamp = source.open(scratch, progress)
+            traces = list(registry.read(content, scratch, options))
+            ingest_ids += [new_id() for _ in traces[1:]]
+            folders += [stack.enter_context(store_of(outbox).filling(n)) for n in ingest_ids[1:]]
+            file = _File(source, content, stamp, len(traces), choices, options, scratch)
+            staged = []
+            for part, (ingest_id, folder) in enumerate(zip(ingest_ids, folders, strict=True)):
+                # One that is written need not stay in memory.
+                trace = traces.pop(0)
+                info = _write(file, trace, part, ingest_id, folder)
+                staged.append(Staged(info, outbox / ingest_id, trace.header))
+            return staged
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+class _File(NamedTuple):
+    source: Source
+    content: Content
+    stamp: tuple[int, str]
+    parts: int
+    choices: Choices
+    options: ReadOptions
+    scratch: Path
+
+
+def _write(file: _File, trace: Trace, part: int, ingest_id: str, folder: Path) -> FileInfo:
+    source, content, (source_bytes, source_stamp), parts, choices, options, scratch = file
+    own = replace(choices, first_steps=(choices.first_step(part),))
+    links, names = write_tables(trace, own, folder, scratch, options.workers)
+    rank = _stated_rank(source, trace.header)
+    replayed = find_ops(folder, names, choices.capture, rank, scratch, options)
+    store_op_infos(folder, xla_ops(trace, folder) or replayed.infos)
+    note_communication(folder, names, trace.header)
 
     header, warn = trace.header, trace.header.warnings.append
     header.warnings += replayed.warnings
@@ -78,7 +106,7 @@ def stage(
         )
     if not links.device_events:
         warn("has no device events, so the GPU views are empty.")
-    info = FileInfo(
+    return FileInfo(
         source=printable(source.path),
         source_bytes=source_bytes,
         source_stamp=source_stamp,
@@ -101,11 +129,16 @@ def stage(
         host=header.host,
         collective_ends=links.collective_ends.sample(),
         warnings=[f"{printable(source.path.name)} {warning}" for warning in header.warnings],
+        profiler=header.profiler,
+        part=part,
+        parts=parts,
+        device_events=links.device_events,
     )
-    return Staged(info, outbox / ingest_id, header)
 
 
-def stage_alone(source: Source, choices: Choices, outbox: Root, cores: int) -> Staged | BadTrace:
+def stage_alone(
+    source: Source, choices: Choices, outbox: Root, cores: int
+) -> list[Staged] | BadTrace:
     """As `stage`, for a process that has this file to itself."""
     with Workers(cores) as workers, workers.for_a_file():
         try:

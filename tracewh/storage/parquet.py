@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tracewh.formats.ahead import one_ahead
 from tracewh.storage.commits import sync
 from tracewh.storage.schema import TABLES
 
@@ -54,7 +55,7 @@ def write(
     writer = None
     with pa.OSFile(str(path), "wb") as file:
         try:
-            for group in _one_ahead(groups, helper) if helper else groups:
+            for group in one_ahead(groups, helper) if helper else groups:
                 writer = writer or _open(file, group.schema)
                 writer.write_table(group, row_group_size=len(group))
             writer = writer or _open(file, schema)
@@ -62,15 +63,6 @@ def write(
             if writer:
                 writer.close()
     sync(path)
-
-
-def _one_ahead(groups: Iterator[pa.Table], helper: Executor) -> Iterator[pa.Table]:
-    group = next(groups, None)
-    while group is not None:
-        following = helper.submit(next, groups, None)
-        yield group
-        # If the helper is still busy with other work, waiting for it would be slower.
-        group = next(groups, None) if following.cancel() else following.result()
 
 
 def _open(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:

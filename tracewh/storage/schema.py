@@ -129,7 +129,7 @@ TABLES = {
         _EXTRA,
     ),
     "ranks": _table(
-        "What has been ingested. One row per trace file.",
+        "What has been ingested. One row per rank.",
         ("source", "VARCHAR", "Path of the file that was ingested."),
         ("entries", "BIGINT", "Entries read from it."),
         ("start_ns", "BIGINT", "Start of the first host or device event."),
@@ -166,6 +166,10 @@ TABLES = {
             "BIGINT[]",
             "When a sample of its collectives end, to tell one replica's ranks from another's.",
         ),
+        ("profiler", "VARCHAR", "`nsight` or `rocprof`; NULL for PyTorch, JAX and others."),
+        ("part", "INTEGER", "Its place among the ranks of its file, from 0."),
+        ("parts", "INTEGER", "Number of ranks in its file."),
+        ("device_events", "BIGINT", "Kernels, copies and memsets read."),
     ),
     "args": _table(
         "The args of `events`, apart so that most queries never read them. "

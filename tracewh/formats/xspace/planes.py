@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tracewh.formats.arrays import REPEATED, Ints, Mask, from_ints, is_valid, lookup
+from tracewh.formats.arrays import Ints, Mask, from_ints, is_valid, lookup, repeated
 from tracewh.formats.entries import ENTRY
 from tracewh.formats.trace import MAX_NS
 from tracewh.formats.xspace.hlo import Hlo
@@ -42,10 +42,6 @@ def _decoded(messages: Sequence[bytes]) -> tuple[Wire, Fields]:
     ends = np.cumsum(sizes := np.fromiter(map(len, messages), np.int64, len(messages)))
     wire = Wire(b"".join(messages))
     return wire, wire.fields(ends - sizes, ends)
-
-
-def _repeated(values: Sequence[str | None], places: Ints) -> pa.DictionaryArray:
-    return pa.array(values, REPEATED).take(from_ints(places))
 
 
 class Plane:
@@ -93,11 +89,11 @@ class Plane:
             if len(runs):
                 self._note_programs(events, categories == _CATEGORIES.index("kernel"), runs)
             columns = {
-                "ph": _repeated(["X"], np.zeros(size, np.int32)),
-                "cat": _repeated(_CATEGORIES, categories),
+                "ph": repeated(["X"], np.zeros(size, np.int32)),
+                "cat": repeated(_CATEGORIES, categories),
                 "name": events.name,
-                "pid": _repeated([self.name], np.zeros(size, np.int32)),
-                "tid": _repeated(tids, events.line),
+                "pid": repeated([self.name], np.zeros(size, np.int32)),
+                "tid": repeated(tids, events.line),
                 "ts_ns": from_ints(ts_ns, is_timed),
                 "dur_ns": from_ints(dur_ns),
                 "args": events.stats.as_json(),
@@ -131,7 +127,7 @@ class Plane:
         stats = Stats(len(line))
         stats.inherit(shared, kind)
         stats.read(wire, fields, 4, self._stat_names)
-        return _Events(line, _repeated(names, kind), offset, duration, occurrences, stats)
+        return _Events(line, repeated(names, kind), offset, duration, occurrences, stats)
 
     def _describe(self, ids: list[int]) -> tuple[list[str | None], Stats]:
         """Return the name and the stats that all events of each kind share."""

@@ -56,7 +56,7 @@ class Cluster(ExitStack):
 
     def stage(
         self, files: Mapping[Source, Choices], outbox: Root
-    ) -> Generator[tuple[Source, "Staged | BadTrace"], None, None]:
+    ) -> Generator[tuple[Source, "list[Staged] | BadTrace"], None, None]:
         """Stage each file, and yield it when it is done or refused."""
         sources = list(files)
         args = ((source, worker.version_found(source), outbox, files[source]) for source in sources)

@@ -87,7 +87,7 @@ def version_found(source: Source) -> Version:
 
 def stage(
     source: Source, version: Version, outbox: Root, choices: Choices, cores: int
-) -> "Staged | BadTrace | Unseen":
+) -> "list[Staged] | BadTrace | Unseen":
     from tracewh.loading.stage import stage_alone
 
     try:

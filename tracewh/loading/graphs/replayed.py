@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from tracewh.errors import BadTrace, NotATrace, StoreError, TracewhError
 from tracewh.formats import registry
-from tracewh.formats.content import Content
 from tracewh.formats.trace import ReadOptions
 from tracewh.loading.choices import Capture, Choices
 from tracewh.loading.discovery import discover
@@ -82,8 +81,7 @@ def _read(
         (work := folder / "scratch").mkdir(parents=True)
         try:
             [source] = discover([path])
-            content = Content(source.fetch(work)[0])
-            [trace] = registry.read(content, work, options)
+            trace, *_ = registry.read(source.open(work)[0], work, options)
             write_tables(trace, Choices(), folder, work, options.workers)
             recordings.append(Recording(folder, source.path.name, cores))
         except NotATrace as error:

@@ -23,10 +23,10 @@ def remarks(outcomes: Sequence["Outcome"], limit: int | None = None) -> Iterator
 
 def _warnings(outcomes: Sequence["Outcome"]) -> list[str]:
     """Say once what is equally wrong with several files of a run."""
-    files = defaultdict(list)
+    files: dict[tuple[str | None, str], dict[str, None]] = defaultdict(dict)
     for outcome in outcomes:
         for warning in outcome.warnings:
-            files[outcome.run, warning.removeprefix(outcome.source)].append(outcome.source)
+            files[outcome.run, warning.removeprefix(outcome.source)][outcome.source] = None
     return [
         first + (f" (like {counted(len(others), 'other file')})" if others else "") + problem
         for (_, problem), (first, *others) in files.items()
@@ -45,6 +45,6 @@ def totals(outcomes: Sequence["Outcome"]) -> Iterator[str]:
         if loaded:
             entries = counted(sum(file.entries for file in loaded), "entry", "entries")
             parts.append(f"loaded {counted(len(loaded), 'rank')}, {entries}")
-        if len(loaded) < len(files):
-            parts.append(f"{counted(len(files) - len(loaded), 'file')} already loaded")
+        if unchanged := {file.source for file in files} - {file.source for file in loaded}:
+            parts.append(f"{counted(len(unchanged), 'file')} already loaded")
         yield f"{run}: {'; '.join(parts)}"
