@@ -1,7 +1,5 @@
 -- The communication events in a rank's focus, each with its time in which the device computes nothing.
 -- Where several run at once, that time goes to the one that ends last.
---
--- @keep: two findings share it
 CREATE OR REPLACE VIEW _focus_exposure AS
 WITH edges AS (
     SELECT

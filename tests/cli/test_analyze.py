@@ -46,7 +46,7 @@ def test_figures_are_those_worked_out_by_hand(tmp_path):
     assert "1 800 us 500 us 200 us 0 100 us" in lines
     assert "300 us 46.2% 1 400 us on 1 gemm" in lines
     assert "GPU work (550 us): 45% communication, 36% gemm, 18% elementwise." in lines
-    assert "GPU idle (500 us): 98% host work, 2% between queued kernels." in lines
+    assert "GPU idle (500 us): 80% host work, 18% not recorded." in lines
 
 
 def test_many_ranks_and_steps_fit_one_screen_and_the_slow_rank_shows(tmp_path):

@@ -148,5 +148,6 @@ def test_a_user_with_no_home_needs_no_cache(tmp_path, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setattr("pwd.getpwuid", lambda uid: {}[uid])
 
-    assert compute_ns(path := load(tmp_path)) == [10_000]
+    path = load(tmp_path)
+    assert compute_ns(path) == [10_000]
     tracewh.open(path).drop("job")

@@ -4,12 +4,14 @@ A section turns a `Diagnosis` into lines of text, none if it has nothing to say.
 bounded number of lines however many ranks and steps there are.
 """
 
+from collections.abc import Callable
+
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.terminal.summary import breakdowns, headline, hotspots, next_questions
 from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.text import paragraphs
 
-SECTIONS = [
+SECTIONS: list[Callable[[Diagnosis, Screen], list[str]]] = [
     headline.what_to_do,
     headline.evidence,
     breakdowns.by_step,
@@ -31,4 +33,6 @@ def summarise(found: Diagnosis, screen: Screen) -> list[str]:
     for section in EXPENDABLE if found.devices else [*EXPENDABLE[1:], EXPENDABLE[0]]:
         if len(paragraphs(bodies.values())) > MAX_LINES:
             del bodies[section]
+    if len(paragraphs(bodies.values())) > MAX_LINES:
+        bodies[headline.evidence] = headline.evidence(found, screen, is_brief=True)
     return paragraphs(bodies.values())

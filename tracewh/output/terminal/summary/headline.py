@@ -23,13 +23,13 @@ def _is_grave(found: Diagnosis) -> bool:
     return any(row["severity"] == "error" for row in found.problems)
 
 
-def evidence(found: Diagnosis, screen: Screen) -> list[str]:
+def evidence(found: Diagnosis, screen: Screen, is_brief: bool = False) -> list[str]:
     return [
         *job.batches(found, screen),
         *stragglers.who_is_late(found, screen),
         *_step(found, screen),
         *screen.prose(job.extent(found)),
-        *screen.prose(_gpu_time(found)),
+        *([] if is_brief and found.run.typical_step else screen.prose(_gpu_time(found))),
         *([] if _is_grave(found) else _health(found, screen)),
     ]
 
