@@ -13,14 +13,14 @@ WITH calls AS NOT MATERIALIZED (
 -- The op that the user called says more than the one that it ended in.
 ops AS (
     SELECT
-        op.run, op.rank, op.event_id AS parent_id, op.name AS op, op.input_dims,
+        op.run, op.rank, op.event_id AS parent_id, op.name AS op, op.kind = 'annotation' AS is_range, op.input_dims,
         if(op.name IN ('aten::_local_scalar_dense', 'aten::copy_'), op.parent_id, NULL) AS caller_id
     FROM events AS op
     WHERE descendants > 0 AND marks_step IS NULL
 )
 SELECT
     calls.run, calls.rank, calls.event_id, calls.kind, calls.name, ts_ns, dur_ns, tree_index,
-    calls.parent_id, op, input_dims_of_op AS input_dims, caller, module, source_line, annotation
+    calls.parent_id, op, is_range, input_dims_of_op AS input_dims, caller, module, source_line, annotation
 FROM calls
 LEFT JOIN (SELECT * RENAME (input_dims AS input_dims_of_op) FROM ops) AS op USING (run, rank, parent_id)
 LEFT JOIN (

@@ -18,7 +18,7 @@ SELECT
     work.run, work.rank, work.event_id, work.device, stream, work.kind, class, category, label, is_compiled,
     work.ts_ns, work.dur_ns, bytes, work.launch_id, call.tree_index,
     coalesce(_is_graph_launch(call.name), false) AS is_replayed,
-    coalesce(stated.op, if(is_replayed, NULL, call.op)) AS op,
+    coalesce(stated.op, if(is_replayed OR is_range AND profiler IS NOT NULL, NULL, call.op)) AS op,
     if(stated.op IS NULL, call.input_dims, stated.input_dims) AS input_dims,
     coalesce(
         _place(stated.module, stated.source_line), if(is_replayed, NULL, _place(call.module, call.source_line))
@@ -33,6 +33,7 @@ SELECT
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     ), 0) AS gap_ns
 FROM work
+JOIN ranks ON ranks.run = work.run AND ranks.rank = work.rank
 LEFT JOIN labels ON labels.run = work.run AND labels.rank = work.rank AND labels.name = work.name
 LEFT JOIN _focus_calls AS call
     ON call.run = work.run AND call.rank = work.rank AND call.event_id = work.launch_id

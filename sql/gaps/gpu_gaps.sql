@@ -13,7 +13,7 @@
 -- event_id  BIGINT   Host event or frame most to blame. For `host_work`, the one with the most time
 --     of its own in the gap, on the thread of the next launch; for `queued`, that launch.
 --
--- @needs: device
+-- @needs: device, launches
 -- @order: dur_ns DESC, ts_ns, device
 CREATE OR REPLACE VIEW gpu_gaps AS
 WITH calls AS NOT MATERIALIZED (

@@ -6,7 +6,7 @@
 -- kernel_wait_ns  BIGINT  Other gaps under 30 µs: the cost of going from one kernel to the next.
 -- other_wait_ns   BIGINT  The remaining gaps, mostly waits for another stream.
 --
--- @needs: device
+-- @needs: device, launches
 -- @order: device, stream
 CREATE OR REPLACE VIEW idle_breakdown AS
 SELECT

@@ -6,7 +6,7 @@
 -- gap_ns        BIGINT   Time that the stream stood idle before it; NULL for the stream's first.
 -- is_host_wait  BOOLEAN  Whether its launch began after the gap did: the host was behind.
 --
--- @needs: device
+-- @needs: device, launches
 -- @order: gap_ns DESC, event_id
 CREATE OR REPLACE VIEW idle_gaps AS
 SELECT

@@ -8,7 +8,7 @@
 -- dur_ns         BIGINT   Duration of the device event.
 -- delay_ns       BIGINT   From the call's end to the event's start; 0 if it started before that.
 --
--- @needs: device
+-- @needs: device, launches
 -- @order: delay_ns DESC, event_id
 CREATE OR REPLACE VIEW launch_delays AS
 SELECT

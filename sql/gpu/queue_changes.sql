@@ -9,7 +9,7 @@
 -- change        INTEGER  1 at the launch, and -1 at the event's start.
 -- queue_length  BIGINT   Events queued after this change.
 --
--- @needs: device
+-- @needs: device, launches
 -- @order: device, stream, ts_ns, change DESC, event_id
 CREATE OR REPLACE VIEW queue_changes AS
 WITH changes AS (

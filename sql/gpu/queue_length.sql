@@ -6,7 +6,7 @@
 -- ts_ns         BIGINT  The instant.
 -- queue_length  BIGINT  Events queued after all changes at that instant.
 --
--- @needs: device
+-- @needs: device, launches
 -- @order: device, stream, ts_ns
 CREATE OR REPLACE VIEW queue_length AS
 WITH changes AS (

@@ -6,7 +6,7 @@
 -- max_length   BIGINT  Most events queued at once.
 -- mean_length  DOUBLE  Mean weighted by time, from the stream's first launch to its last start.
 --
--- @needs: device
+-- @needs: device, launches
 -- @order: device, stream
 CREATE OR REPLACE VIEW queue_summary AS
 WITH levels AS (

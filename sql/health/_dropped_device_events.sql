@@ -4,7 +4,7 @@ WITH holes AS (
     SELECT
         run, rank, count(*) AS launches, min(ts_ns) AS first_ns, bool_or(is_lost) AS is_lost,
         greatest(coalesce(until_ns, ranks.end_ns) - greatest(min(since_ns), min(ts_ns)), 0) AS dur_ns,
-        ranks.end_ns - start_ns AS span_ns
+        ranks.end_ns - start_ns AS span_ns, any_value(profiler) AS profiler
     FROM _launch_calls JOIN ranks USING (run, rank)
     WHERE is_empty
     GROUP BY run, rank, until_ns, start_ns, ranks.end_ns
@@ -12,17 +12,17 @@ WITH holes AS (
 empty AS (
     SELECT
         run, rank, sum(launches)::BIGINT AS launches, min(first_ns) AS first_ns,
-        sum(dur_ns)::BIGINT AS dur_ns, any_value(span_ns) AS span_ns
+        sum(dur_ns)::BIGINT AS dur_ns, any_value(span_ns) AS span_ns, any_value(profiler) AS profiler
     FROM holes
     WHERE is_lost
     GROUP BY run, rank
 )
 SELECT
     run, rank, 'dropped_device_events' AS problem, 'error' AS severity, launches AS events, format(
-        '{:,} launch(es) over {} have no device event, so the device was busier than any figure says. '
-        || 'The profiler''s buffer was probably full: record fewer steps, or raise '
-        || 'ACTIVITIES_MAX_GPU_BUFFER_SIZE_MB in the file that KINETO_CONFIG names.',
-        launches, _duration(empty.dur_ns)) AS message,
+        '{:,} launch(es) over {} have no device event, so the device was busier than any figure says. {}',
+        launches, _duration(empty.dur_ns), coalesce(_remedy(any_value(profiler), 'dropped'),
+            'The profiler''s buffer was probably full: record fewer steps, or raise '
+            || 'ACTIVITIES_MAX_GPU_BUFFER_SIZE_MB in the file that KINETO_CONFIG names.')) AS message,
     empty.dur_ns
 FROM empty
 JOIN _device_events USING (run, rank)

@@ -9,8 +9,8 @@ WITH stalls AS (
 SELECT
     run, rank, 'profiler_overhead' AS problem, 'warning' AS severity, gaps AS events, format(
         'The profiler itself left the device idle for {}, as when it allocates a buffer. That is not '
-        || 'the job''s time. Give it a warm-up step (schedule(warmup=1, ...)), and record fewer steps.',
-        _duration(dur_ns)) AS message,
+        || 'the job''s time. {}', _duration(dur_ns), coalesce(_remedy(profiler, 'again'),
+            'Give it a warm-up step (schedule(warmup=1, ...)), and record fewer steps.')) AS message,
     dur_ns
 FROM stalls JOIN ranks USING (run, rank)
 WHERE dur_ns > greatest(500_000, (end_ns - start_ns) / 50);

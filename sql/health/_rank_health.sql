@@ -8,6 +8,7 @@ WITH problems AS (
     UNION ALL BY NAME FROM _profiler_overhead
     UNION ALL BY NAME FROM _unrecorded_work
     UNION ALL BY NAME FROM _warm_up
+    UNION ALL BY NAME FROM _whole_graphs
 )
 FROM problems
 -- The work that was waited for may be what was dropped.

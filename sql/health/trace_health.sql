@@ -4,8 +4,8 @@
 -- problem   VARCHAR  `truncated`, `repaired`, `damaged`, `lost_timestamps`, `no_launch`,
 --                    `kernel_before_launch`, `stream_overlap`, `no_device_events`, `no_steps`,
 --                    `repeated_steps`, `no_shapes`, `missing_ranks`, `dropped_device_events`,
---                    `overlong_kernels`, `merged_processes`, `profiler_overhead`, `earlier_work` or
---                    `warm_up`.
+--                    `overlong_kernels`, `merged_processes`, `profiler_overhead`, `earlier_work`,
+--                    `warm_up` or `whole_graphs`.
 -- severity  VARCHAR  `error` if figures may be wrong, `warning` if they are incomplete, else `info`.
 -- events    BIGINT   How many events, or ranks, it concerns; NULL if that is unknown.
 -- message   VARCHAR  What it affects, and what mends it.

@@ -7,7 +7,7 @@
 -- mean_to_run_ns   DOUBLE   From that launch's start to its kernel's.
 -- sequence         VARCHAR  Full names in order of launch, joined by ` -> `.
 --
--- @needs: device
+-- @needs: device, ops
 -- @order: calls DESC, op, sequence
 CREATE OR REPLACE VIEW aten_delays AS
 WITH owners AS (

@@ -13,6 +13,7 @@
 -- gpu_self_memory_bytes   BIGINT   Device memory allocated less freed, directly inside.
 -- gpu_total_memory_bytes  BIGINT   The same at any depth.
 --
+-- @needs: ops
 -- @order: self_ns DESC, name
 CREATE OR REPLACE VIEW key_averages AS
 WITH allocated AS (

@@ -11,6 +11,7 @@
 --                        nothing encloses the call.
 -- gpu_total_ns  BIGINT   Device time launched inside, at any depth.
 --
+-- @needs: launches
 -- @order: self_ns DESC, name
 CREATE OR REPLACE VIEW op_breakdown AS
 SELECT

@@ -9,6 +9,7 @@
 -- op_dur_ns  BIGINT   Its duration.
 -- launch_id  BIGINT   The runtime call.
 --
+-- @needs: launches
 -- @order: launch_id, depth
 CREATE OR REPLACE VIEW op_launches AS
 WITH calls AS NOT MATERIALIZED (

@@ -47,6 +47,19 @@ FROM _step_marks
 UNION ALL
 SELECT run, rank, step, phase, false, ts_ns, ts_ns + dur_ns FROM _stated_phases WHERE kind = 'op'
 UNION ALL
+-- With no ops, the job's own ranges are all that tells.
+SELECT
+    run, rank, step,
+    regexp_extract(lower(name), '(?:^|[._ /])(forward|backward|optimizer)(?:[._ ]?(?:pass|step))?$', 1) AS mark,
+    false, ts_ns, ts_ns + dur_ns
+FROM (FROM events WHERE kind = 'annotation' AND tree_index IS NOT NULL)
+JOIN (
+    SELECT run, rank FROM symbols JOIN ranks USING (run, rank)
+    WHERE profiler IS NOT NULL
+    GROUP BY run, rank HAVING NOT bool_or(name ^@ 'aten::')
+) USING (run, rank)
+WHERE mark <> ''
+UNION ALL
 SELECT run, rank, step, role, role <> 'recompute', start_ns, end_ns
 FROM autograd
 -- Metrics and clipping are numbered too, but nothing differentiates them.

@@ -9,7 +9,7 @@
 -- tokens_per_s  DOUBLE  The step's tokens over `step_ns`, where an engine's marks give them.
 -- step          BIGINT  The typical step.
 --
--- @needs: steps, shapes
+-- @needs: steps, shapes, types
 CREATE OR REPLACE VIEW efficiency AS
 WITH computing AS (
     SELECT run, rank, step, sum(dur_ns) AS all_compute_ns, count(DISTINCT device) AS devices

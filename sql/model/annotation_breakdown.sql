@@ -6,6 +6,7 @@
 -- total_ns      BIGINT   Summed duration on the host.
 -- gpu_total_ns  BIGINT   Device time launched inside it, or meanwhile by autograd's own threads.
 --
+-- @needs: launches
 -- @order: gpu_total_ns DESC, total_ns DESC, name
 CREATE OR REPLACE VIEW annotation_breakdown AS
 WITH autograd_threads AS NOT MATERIALIZED (

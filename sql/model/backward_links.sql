@@ -7,6 +7,7 @@
 -- root_id      BIGINT   The `autograd::engine::evaluate_function` op around it.
 -- method       VARCHAR  `flow` or `sequence_number`.
 --
+-- @needs: ops
 -- @order: root_id
 CREATE OR REPLACE VIEW backward_links AS
 WITH roots AS NOT MATERIALIZED (

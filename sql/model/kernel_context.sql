@@ -14,7 +14,7 @@
 -- source_line  VARCHAR  As in `op_context`.
 -- annotation   VARCHAR  As in `op_context`.
 --
--- @needs: device, stacks
+-- @needs: device, stacks, launches
 -- @order: event_id
 CREATE OR REPLACE VIEW kernel_context AS
 WITH calls AS (FROM events WHERE kind = 'runtime')

@@ -19,7 +19,7 @@
 -- gpu               VARCHAR  The matching row of `gpu_peaks`; NULL for an unknown GPU.
 -- peak_tflops       DOUBLE   Its peak for `dtype`; the FP32 peak for the last three categories.
 --
--- @needs: shapes
+-- @needs: shapes, types
 -- @order: gpu_ns DESC, flops DESC, name, shapes, dtype
 CREATE OR REPLACE VIEW op_roofline AS
 WITH totals AS (

@@ -12,7 +12,8 @@
 -- exposed_communication_ns  BIGINT   Time with communication running, and no compute.
 -- exposed_memory_ns         BIGINT   Time with only copies or memsets running.
 -- idle_ns                   BIGINT   Time in the span with none of them running.
--- source                    VARCHAR  `user`, `profiler`, `engine`, `xla`, `optimizer` or `inferred`.
+-- source                    VARCHAR  `user`, `profiler`, `engine`, `range`, `xla`, `optimizer` or
+--                                    `inferred`.
 -- name                      VARCHAR  The mark's name; NULL for an inferred step.
 -- batch_type                VARCHAR  `prefill`, `decode` or `mixed`, where an engine's mark tells.
 -- requests                  BIGINT   Requests in that batch.

@@ -10,7 +10,7 @@
 -- example_id  BIGINT   One of those calls.
 -- sequence    VARCHAR  Short names in order of launch, joined by ` -> `.
 --
--- @needs: device
+-- @needs: device, ops
 -- @order: calls DESC, gpu_ns DESC, name, example_id
 CREATE OR REPLACE VIEW kernel_sequences AS
 WITH numbered AS NOT MATERIALIZED (

@@ -27,6 +27,8 @@ class Launches:
         self._driver_calls = [np.empty(0, np.int64)]
         self._processes: set[int] = set()
         self._has_uncorrelated = False
+        # The ids and starts of ranges. With no calls traced, rocprofv3 gives kernels those ids.
+        self._ranges = [np.empty((2, 0), np.int64)]
 
     def add(self, events: pa.RecordBatch, kinds: Ints, threads: Ints) -> None:
         correlation = to_ints(events["correlation"], missing=0)
@@ -34,6 +36,8 @@ class Launches:
         columns = correlation, to_ints(events["ts_ns"]), to_ints(events["event_id"])
         for buffer, column in zip(self._buffers, columns, strict=True):
             buffer += column.take(calls).data
+        if len(ranges := np.flatnonzero(is_kind(kinds, "op", "annotation") & (correlation != 0))):
+            self._ranges.append(np.stack([column.take(ranges) for column in columns[:2]]))
         self._processes |= distinct(process_of(threads.take(calls)))
         self._has_uncorrelated |= bool((is_kind(kinds, "kernel") & (correlation == 0)).any())
         if _INNER_CALL in events["cat"].dictionary.to_pylist():
@@ -46,6 +50,8 @@ class Launches:
             is_inner = np.isin(calls[2], np.concatenate(self._driver_calls))
             is_inner &= np.isin(calls[0], calls[0][~is_inner])
             calls = [column[~is_inner] for column in calls]
+        ranges = np.concatenate(self._ranges if trace.header.profiler else self._ranges[:1], axis=1)
+        self._range_ids, self._range_starts = ranges[:, np.argsort(ranges[0])]
         self.merged: Merged | None = None
         if len(self._processes) > 1 and (merged := find_merged(trace, self._threads)):
             self.merged = merged
@@ -81,6 +87,13 @@ class Launches:
             began = (self._start[middle] <= start) | (middle == low)
             low, high = np.where(began, middle, low), np.where(began, high, middle)
         launch_id[rows], launch_start[rows] = self._id[low], self._asked[low]
+        if len(self._range_ids):
+            places = np.searchsorted(self._range_ids, correlation).clip(
+                max=len(self._range_ids) - 1
+            )
+            is_placed = is_kind(kinds, *DEVICE_WORK) & (self._range_ids[places] == correlation)
+            is_placed &= launch_id == MISSING
+            launch_start[is_placed] = self._range_starts[places[is_placed]]
         if self._others:
             work, calls, starts = self._others
             ids = to_ints(events["event_id"])

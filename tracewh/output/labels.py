@@ -36,6 +36,7 @@ GAP_CAUSES = {
 STEP_SOURCES = {
     "user": "from --steps",
     "engine": "from the engine's marks",
+    "range": "from the job's ranges",
     "xla": "from XLA's calls or marks",
     "optimizer": "from the optimizer's marks",
     "inferred": "inferred from repetition",

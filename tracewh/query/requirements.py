@@ -3,10 +3,14 @@
 from typing import NamedTuple
 
 from tracewh.query.library import Library
+from tracewh.query.run import Run
 from tracewh.query.session import Session
 from tracewh.query.texts import query_text
 
 _NOTABLE_PCT = 5
+_PYTORCH_GRAPHS = (
+    "symbols JOIN ranks USING (run, rank) WHERE _is_graph_launch(name) AND profiler IS NULL"
+)
 
 
 class _Need(NamedTuple):
@@ -15,6 +19,11 @@ class _Need(NamedTuple):
     remedy: str
     # Without some things a view has no rows, so one that has rows need not be checked.
     empties: bool
+
+
+def _unless_pytorch(condition: str) -> str:
+    others = f"SELECT 1 FROM events WHERE {condition}"
+    return f"(SELECT 1 FROM ranks WHERE profiler IS NULL UNION ALL {others})"
 
 
 NEEDS = {
@@ -56,6 +65,10 @@ NEEDS = {
         "Record with record_shapes=True.",
         empties=False,
     ),
+    # PyTorch's profiler records these three with the rest, but others may not.
+    "launches": _Need(_unless_pytorch("launch_id IS NOT NULL"), "launch calls", "", empties=False),
+    "ops": _Need(_unless_pytorch("kind = 'op'"), "ops", "", empties=False),
+    "types": _Need(_unless_pytorch("input_types IS NOT NULL"), "input types", "", empties=False),
     "counters": _Need(
         "events WHERE cat = 'cuda_profiler_range'",
         "hardware counters",
@@ -70,6 +83,19 @@ NEEDS = {
         empties=True,
     ),
 }
+
+
+def remedy_for(run: Run, need: str, otherwise: str | None = None) -> str:
+    """Say how to record it with the run's own profiler."""
+    return (
+        _own_remedy(run.session, run.name, run.only_rank, need) or otherwise or NEEDS[need].remedy
+    )
+
+
+def _own_remedy(session: Session, run: str | None, rank: int | None, need: str) -> str | None:
+    text = f"SELECT min(_remedy(profiler, '{need}')) FROM ranks"
+    found: str | None = session.query(text, run=run, rank=rank, is_select=True)[0][0].as_py()
+    return found
 
 
 def lacking(
@@ -87,14 +113,14 @@ def lacking(
     for name in declared:
         need = NEEDS.get(name)
         if need and (is_empty or not need.empties) and not exists(need.evidence):
-            remedy = need.remedy
+            remedy = _own_remedy(session, run, rank, name) or need.remedy
             if name == "stacks" and exists("ranks WHERE skip_debug"):
                 remedy = (
                     "They were left out by --skip-debug: ingest again without it "
                     "(they need a recording with with_stack=True)."
                 )
             notes.append(f"{view} needs {need.lack}, and there are none. {remedy}")
-    if {"stacks", "shapes"} & set(declared) and exists("symbols WHERE _is_graph_launch(name)"):
+    if {"stacks", "shapes"} & set(declared) and exists(_PYTORCH_GRAPHS):
         text = query_text("run/graph_ops")
         [graphs] = session.query(text, run=run, rank=rank, is_select=True).to_pylist()
         if (graphs["unknown_pct"] or 0) >= _NOTABLE_PCT:

@@ -72,6 +72,11 @@ class Run:
         return dict(list_runs(self.session, self.name, self.only_rank).to_pylist()[0])
 
     @cached_property
+    def profilers(self) -> set[str | None]:
+        """Its values of `ranks.profiler`."""
+        return {row["profiler"] for row in self.rows("SELECT DISTINCT profiler FROM ranks")}
+
+    @cached_property
     def steps(self) -> list[Row]:
         """A row per step, with the mean over ranks."""
         return self.rows(query_text("run/steps")) if self.typical_step else []

@@ -53,7 +53,8 @@ class Job:
         # Only ops, or the names that XLA gives them, would show a backward pass.
         is_xla = self.step is not None and self.step.source == "xla"
         can_tell = (is_xla or self._holds["ops"]) and (not phases or "forward" in phases)
-        return "inference" if can_tell else "unknown"
+        may_train = self.step is None and self._holds["may_train"]
+        return "inference" if can_tell and not may_train else "unknown"
 
     @cached_property
     def categories(self) -> list[Row]:

@@ -175,7 +175,9 @@ class Diagnosis:
     @property
     def is_healthy(self) -> bool:
         """Whether it does its own work at a steady pace, and a sound trace shows nothing to fix."""
-        is_sound = all(row["severity"] != "error" for row in self.problems)
+        found = {(row["problem"], row["severity"]) for row in self.problems}
+        is_sound = all(severity != "error" for _, severity in found)
+        is_sound &= ("whole_graphs", "warning") not in found
         is_seen = self.run.typical_step is not None and not self.job.lacks_device_work
         own = "gpu_compute_bound" if self.job.categories else "cpu_bound"
         works = self.path_parts.get(own, 0) > _HEALTHY_SHARE * sum(self.path_parts.values())

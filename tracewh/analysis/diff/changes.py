@@ -6,9 +6,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tracewh.analysis.diff.spelling import counterparts
 from tracewh.analysis.diff.welch import Sample, p_value
-from tracewh.errors import TracewhError, listing
-from tracewh.query.requirements import NEEDS
+from tracewh.errors import TracewhError, listing, log
+from tracewh.query.requirements import NEEDS, remedy_for
 from tracewh.query.run import Row, Run, TypicalStep
 from tracewh.query.texts import query_text
 
@@ -59,6 +60,12 @@ def diff(before: Run, after: Run, by: str) -> pa.Table:
             kept = run.query(query_text("diff/steps"), {"batch_type": typical[when].batch_type})
         inputs[f"{when}_kept"] = kept
         inputs[f"{when}_spreads"] = _spreads(run, by, kept, not stepless)
+    if before.profilers != after.profilers:
+        log.warning(
+            "Different profilers recorded these runs. They see and slow the host differently, so "
+            "only the device's work and the step time are compared."
+        )
+        inputs |= _across_profilers(inputs["before_spreads"], inputs["after_spreads"])
     step_ns = typical["before"].step_ns if typical else 0
     floors = {
         "floor_ns": max(FLOOR_NS, FLOOR_OF_STEP * step_ns),
@@ -76,6 +83,14 @@ def diff(before: Run, after: Run, by: str) -> pa.Table:
             row["delta_ns"] = row["after_ns"] - row["before_ns"]
         row["batch_type"] = typical["before"].batch_type if typical else None
     return pa.Table.from_pylist(sorted(judged, key=_place), SCHEMA)
+
+
+def _across_profilers(before: pa.Table, after: pa.Table) -> dict[str, pa.Table]:
+    before, after = (spreads.filter(pc.field("side") != "host") for spreads in (before, after))
+    same = counterparts(*(spreads["name"].unique().to_pylist() for spreads in (after, before)))
+    names = pa.array([same.get(name, name) for name in after["name"].to_pylist()], pa.string())
+    after = after.set_column(after.schema.get_field_index("name"), "name", names)
+    return {"before_spreads": before, "after_spreads": after}
 
 
 def _like_steps(before: Run, after: Run) -> tuple[TypicalStep, TypicalStep]:
@@ -100,7 +115,9 @@ def _spreads(run: Run, by: str, kept: pa.Table, has_steps: bool) -> pa.Table:
     if by != "name" and not set(names) - {"(no module)"}:
         option = "with_stack" if by == "module" else "record_shapes"
         hint = ", and ingest it without --skip-debug" if by == "module" else ""
-        raise TracewhError(f"Run {run.name} has no {by}s. Record it with {option}=True{hint}.")
+        need = "stacks" if by == "module" else "shapes"
+        remedy = remedy_for(run, need, f"Record it with {option}=True{hint}.")
+        raise TracewhError(f"Run {run.name} has no {by}s. {remedy}")
     return spreads
 
 

@@ -27,7 +27,7 @@ def lost_launches(scene: Scene, until_ns: int) -> int:
     return int(lost[0][0].as_py())
 
 
-def doubt(solution: Solution, lost: int) -> str | None:
+def doubt(solution: Solution, lost: int, has_launches: bool) -> str | None:
     """Return why the path does not explain its window, if it does not."""
     if lost:
         return f"The device events of {lost:,} launch(es) are missing from the trace, {_NO_GAIN}"
@@ -36,6 +36,8 @@ def doubt(solution: Solution, lost: int) -> str | None:
     window_ns = max(int(solution.times[-1]) - graph.start_ns, 1)
     shares = np.bincount(bound, solution.services[nodes], len(Bound)) / window_ns
     busy = [_busy_ns(graph, rank) / window_ns for rank in solution.origin.ranks]
+    if not has_launches and min(busy) < _BUSY:
+        return f"With no launch calls the trace does not show why the device idles, {_NO_GAIN}"
     # Ranks that wait for a late host are busy in their collectives, so all must be busy.
     if (
         min(busy) >= _BUSY

@@ -28,6 +28,7 @@ class Pieces(NamedTuple):
     # The members of collectives, and the two ends of transfers.
     links: tuple[pa.Table, pa.Table] | None
     origin: Origin
+    has_launches: bool = True
 
     def joined(self) -> Graph:
         offsets_ns = dict(zip(self.origin.ranks, self.origin.offsets_ns, strict=True))
@@ -39,7 +40,9 @@ class Pieces(NamedTuple):
     def solved(self) -> Solution:
         solution = Solution(Solver(self.joined()), self.origin)
         lost = sum(each.lost_launches for each in self.graphs)
-        solution.origin = self.origin._replace(doubt=doubts.doubt(solution, lost))
+        solution.origin = self.origin._replace(
+            doubt=doubts.doubt(solution, lost, self.has_launches)
+        )
         return solution
 
 
@@ -107,7 +110,8 @@ def gather(
         offsets_ns=[offsets_ns[rank] for rank in ranks],
         warnings=warnings + [warning for each in graphs for warning in each.warnings],
     )
-    return Pieces(graphs, windows, names, links, origin)
+    has_launches = run.profilers == {None} or not run.rows(query_text("graph/unlaunched"))
+    return Pieces(graphs, windows, names, links, origin, has_launches)
 
 
 def _windows(

@@ -1,5 +1,6 @@
 """Read each table of an export once, and hand its rows to their processes."""
 
+import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from tracewh.errors import BadTrace
 from tracewh.formats.ahead import one_ahead
-from tracewh.formats.arrays import distinct, from_ints, is_valid, repeated, to_ints
+from tracewh.formats.arrays import Mask, distinct, from_ints, is_valid, lookup, repeated, to_ints
 from tracewh.formats.nsight import nccl
 from tracewh.formats.nsight.database import Database
 from tracewh.formats.nsight.facts import ID_MASK, THREAD_BITS, Facts
@@ -37,11 +38,9 @@ _DIRECTIONS = dict(
 )
 _DIRECTIONS |= {11: "HtoD", 12: "DtoH", 13: "DtoD"}
 _MEMORIES = ("Pageable", "Pinned", "Device", "Array", "Managed", "Device Static", "Managed Static")
-_OTHER_TABLES = {
-    "OSRT_API": "os_runtime",
-    "PROFILER_OVERHEAD": "overhead",
-    f"{_CUPTI}OVERHEAD": "overhead",
-}
+_OVERHEAD_TABLES = ("PROFILER_OVERHEAD", f"{_CUPTI}OVERHEAD")
+# Its other records of overhead span the job's own calls, or its start.
+_STALL = r"(?i)flush|buffer|chunk|loading$"
 
 
 class _Process(Process):
@@ -49,7 +48,21 @@ class _Process(Process):
         super().__init__(key & ID_MASK, scratch, file_bytes)
         self.ranges, self.syncs = Ranges(self), Syncs()
         self.collectives = nccl.Collectives(schemas)
-        self.has_ranges = self.has_calls = False
+        self.has_ranges = False
+        # When each thread's first call starts, and its last.
+        self.calling: dict[int, tuple[int, int]] = {}
+
+    def note_calls(self, rows: pa.RecordBatch) -> None:
+        start, threads = to_ints(rows["start"], 0), to_ints(rows["thread"])
+        for thread in distinct(threads):
+            times = np.append(start[threads == thread], self.calling.get(thread, start[:0]))
+            self.calling[thread] = int(times.min()), int(times.max())
+
+    def is_between_calls(self, rows: pa.RecordBatch) -> Mask:
+        threads = rows["thread"].dictionary_encode()
+        first = lookup(threads, lambda thread: self.calling.get(thread, (0, 0))[0])
+        last = lookup(threads, lambda thread: self.calling.get(thread, (0, 0))[1])
+        return np.asarray((first < to_ints(rows["start"])) & (to_ints(rows["start"]) < last))
 
 
 class Recording:
@@ -66,7 +79,7 @@ class Recording:
         seen = self._processes
         ranks = {key: each for key, each in seen.items() if each.streams}
         ranks = ranks or {key: each for key, each in seen.items() if each.has_ranges}
-        ranks = ranks or {key: each for key, each in seen.items() if each.has_calls}
+        ranks = ranks or {key: each for key, each in seen.items() if each.calling}
         if not ranks:
             raise BadTrace("has no CUDA or NVTX events. Record with `nsys profile -t cuda,nvtx`.")
         left_out = sum(each.has_ranges for key, each in seen.items() if key not in ranks)
@@ -132,7 +145,7 @@ class Recording:
     def _calls(self) -> None:
         columns = {"name": "nameId", "class": "eventClass", "correlation": "correlationId"}
         for process, rows in self._read(f"{_CUPTI}RUNTIME", _ON_HOST | columns):
-            process.has_calls = True
+            process.note_calls(rows)
             names = self._strings.names(rows["name"], without=_VERSION)
             is_driver = to_ints(rows["class"]) == 1
             cat = repeated(["cuda_runtime", "cuda_driver"], is_driver.view(np.int8))
@@ -201,9 +214,16 @@ class Recording:
                 process.on_device("cuda_sync", rows["name"], rows, args)
 
     def _others(self) -> None:
-        for table, cat in _OTHER_TABLES.items():
-            for process, rows in self._read(table, _ON_HOST | {"name": "nameId"}, only_known=True):
-                process.on_host(cat, self._strings.names(rows["name"]), rows, {})
+        named = _ON_HOST | {"name": "nameId"}
+        for process, rows in self._read("OSRT_API", named, only_known=True):
+            process.on_host("os_runtime", self._strings.names(rows["name"]), rows, {})
+        for table in _OVERHEAD_TABLES:
+            for process, rows in self._read(table, named, only_known=True):
+                names = self._strings.names(rows["name"])
+                stalls = lookup(names, lambda name: bool(re.search(_STALL, name or ""))) == 1
+                stalls &= process.is_between_calls(rows)
+                cat = repeated(["nsight_overhead", "overhead"], stalls.view(np.int8))
+                process.on_host(cat, names, rows, {})
 
 
 def _memory(code: int) -> str:

@@ -44,7 +44,7 @@ def by_pattern(host: Host, pattern: str) -> Steps:
     marks = host.named(pattern)
     if not (marks := marks.outermost() if marks.size else _frames(host, pattern)).size:
         raise BadTrace(f"has no host event that matches --steps {pattern!r}. {_commonest(host)}")
-    return of_marks(host, "user", marks, _own_numbers(host.names(marks)))
+    return of_marks(host, "user", marks, own_numbers(host.names(marks)))
 
 
 def _frames(host: Host, pattern: str) -> Spans:
@@ -56,7 +56,7 @@ def _frames(host: Host, pattern: str) -> Spans:
     return frames.at(holds)._replace(id=events.id[first[holds]])
 
 
-def _own_numbers(names: list[str | None]) -> Ints | None:
+def own_numbers(names: list[str | None]) -> Ints | None:
     """Return the one number in which the names differ, as in `iteration 7`."""
     parts = [re.split(r"([0-9]{1,18})", name or "") for name in names]
     if len({len(part) for part in parts}) > 1:

@@ -5,6 +5,7 @@ from tracewh.loading.steps.found import Steps
 from tracewh.loading.steps.host import Host
 from tracewh.loading.steps.marks import by_engine, by_pattern
 from tracewh.loading.steps.optimizer import by_optimizer
+from tracewh.loading.steps.ranges import by_range
 from tracewh.loading.steps.repetition import by_repetition
 from tracewh.loading.steps.xla import by_xla
 
@@ -14,7 +15,8 @@ def find_steps(host: Host, pattern: str | None) -> Steps | None:
     if pattern is not None:
         steps: Steps | None = by_pattern(host, pattern)
     else:
-        steps = by_engine(host) or by_xla(host) or by_optimizer(host) or by_repetition(host)
+        steps = by_engine(host) or by_range(host) or by_xla(host)
+        steps = steps or by_optimizer(host) or by_repetition(host)
     if steps and host.trace.is_from_xla and not host.work.size:
         return steps._replace(deferred=deferred_ops(host, host.jitted_calls))
     return steps

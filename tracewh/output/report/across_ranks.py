@@ -66,7 +66,7 @@ def waits(subject: Subject) -> Section:
     if not cells:
         return section.empty(
             "No collective could be matched across ranks. Record the same steps on every rank, "
-            "with ProfilerActivity.CUDA if they communicate through NCCL."
+            "with their kernels if they communicate through NCCL."
         )
     ranks = sorted({cell["rank"] for cell in cells})
     keys = sorted({(cell["first_key"], cell["last_key"]) for cell in cells})

@@ -4,10 +4,11 @@ import pyarrow as pa
 
 from tracewh.analysis import trees
 from tracewh.output.report.section import Section, Subject
+from tracewh.query.requirements import remedy_for
 from tracewh.query.texts import query_text
 
 MAX_FRAMES = 400
-_NO_HOST = "The trace has no host events. Add ProfilerActivity.CPU to the profiler's activities."
+_ADD_HOST = "Add ProfilerActivity.CPU to the profiler's activities."
 
 
 def kernels(subject: Subject) -> Section:
@@ -21,11 +22,16 @@ def kernels(subject: Subject) -> Section:
     return section.table(table, columns).shorten()
 
 
+def _no_host(section: Section) -> Section:
+    remedy = remedy_for(section.run, "launches", _ADD_HOST)
+    return section.empty(f"The trace has no host events. {remedy}")
+
+
 def ops(subject: Subject) -> Section:
     section = Section(subject, "ops", "Ops")
     table = section.ask("ops")
     if not table.num_rows:
-        return section.empty(_NO_HOST)
+        return _no_host(section)
     columns = {"name": "Name", "kind": "Kind", "calls": "Calls"}
     columns |= {"self_ns": "Host self", "total_ns": "Host total"}
     if subject.has["device"]:
@@ -59,7 +65,7 @@ def flame_graph(subject: Subject) -> Section:
     section = Section(subject, "flame", "Flame graph")
     root = trees.op_tree(subject.rank)
     if not root.total_ns:
-        return section.empty(_NO_HOST)
+        return _no_host(section)
     section.cite(query_text("report/op_paths"))
     weights = {"Device time launched": "gpu_total_ns", "Host time": "total_ns"}
     graphs = [[label, _frames(root, key)] for label, key in weights.items() if getattr(root, key)]

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.labels import short_labels
-from tracewh.query.requirements import NEEDS
+from tracewh.query.requirements import NEEDS, remedy_for
 from tracewh.query.run import Row
 from tracewh.query.tables import literal
 from tracewh.query.texts import query_text
@@ -65,7 +65,7 @@ class Section:
         """Say what to record, for each of the needs that the rank does not meet."""
         unmet = [need for need in needs if not self.subject.has[need]]
         for need in unmet:
-            remedy = NEEDS[need].remedy
+            remedy = remedy_for(self.run, need)
             if need == "stacks" and self.subject.recorded["skip_debug"]:
                 remedy += " Ingest without --skip-debug."
             self.empty(f"The trace has no {NEEDS[need].lack}. {remedy}")
