@@ -2,6 +2,8 @@
 -- launches in a row with no device event: a launch or two can be empty, or lose its link, but not
 -- a graph's. While a graph is captured, launches run nothing. The device's records stop at `since_ns`,
 -- and go on at `until_ns`.
+--
+-- @keep: gaps and health both read it, and it sorts every launch
 CREATE OR REPLACE VIEW _launch_calls AS
 WITH kinds AS (
     SELECT

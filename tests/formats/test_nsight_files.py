@@ -54,7 +54,7 @@ def test_nothing_of_the_environment_is_stored(tmp_path):
     stored = []
     for file in db.path.rglob("*.parquet"):
         # A dictionary page can hold text that no row uses.
-        texts = [field.name for field in pq.read_schema(file) if field.type == "string"]
+        texts = list({"name", "pid", "tid", "cat"} & set(pq.read_schema(file).names))
         table = pq.ParquetFile(file, read_dictionary=texts).read()
         stored += [
             table.to_pylist(),

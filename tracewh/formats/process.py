@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from tracewh.formats.trace import MAX_NS, Header, Trace
 
 # Each value is a number, or text that is JSON already. NULL leaves the arg out.
 Args = Mapping[str, pa.Array]
-Text = str | pa.Array
+Text: TypeAlias = str | pa.Array
 
 
 class Process:

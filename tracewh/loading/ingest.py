@@ -268,7 +268,7 @@ class Ingest:
         writer.drop(sorted({p.supersedes for p in placements if p.supersedes}))
 
     def _report(self, placements: list[Placement]) -> None:
-        for placement in placements:
+        for placement in sorted(placements, key=lambda each: each.candidate.info.part or 0):
             source, info = placement.candidate.source, placement.candidate.info
             outcome = Outcome(source.label, "unchanged", *placement.key, entries=info.entries)
             if placement.writes:

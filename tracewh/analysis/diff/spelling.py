@@ -5,15 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 _REWRITES = (
-    (
-        r"^std::enable_if<.*?>::type |^void |\(anonymous namespace\)|<unnamed>|( \[clone )?\.kd\]?$",
-        "",
-    ),
+    (r"^std::enable_if<.*?>::type |\(anonymous namespace\)|<unnamed>", ""),
+    (r"( \[clone )?\.kd\]?$", ""),
     (r"\(instance (\d+)\)", r"#\1"),
     (r"\btrue\b", "1"),
     (r"\bfalse\b", "0"),
     (r"\b(\d+)u?l{0,2}\b", r"\1"),
-    (r"\bconst\b", ""),
+    (r"\b(?:const|void)\b", ""),
 )
 # Casts and parameters, whose types one profiler spells out and the other numbers.
 _BRACKETED = re.compile(r"\([^()]*\)")

@@ -156,7 +156,7 @@ class Recording:
     def _work(
         self, table: str, columns: Mapping[str, str]
     ) -> Iterator[tuple[_Process, pa.RecordBatch]]:
-        for process, rows in self._read(_CUPTI + table, _ON_DEVICE | columns):
+        for process, rows in self._read(_CUPTI + table, {**_ON_DEVICE, **columns}):
             process.syncs.add_work(rows)
             yield process, rows
 
