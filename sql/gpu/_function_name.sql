@@ -4,5 +4,5 @@ CREATE OR REPLACE MACRO _function_name(name) AS
 regexp_extract(
     name,
     '^_Z\w*?(?:[a-z0-9_]I(?:L[a-zN]|N[S\d]|D[Fh]|[a-z][EL]|[a-z]{2}[EL]|\d)|E[PRv])'
-    || '|^(?:std::enable_if<.*?>::type )?(?:[^<(]|\(anonymous namespace\))*'
+    || '|^(?:std::enable_if<.*?>::type )?(?:[^<(]|\(anonymous namespace\)|<unnamed>)*'
 );

@@ -5,7 +5,7 @@ replace(lower(coalesce(
     nullif(regexp_extract(
         name,
         '^[^<(]*::(?:Kernel2?|device_kernel|kentry)<[^<]*(?:<[^<]*)?'
-        || '|^_Z\w*?\d(?:Kernel2?|device_kernel|kentry)I\w{0,60}|^[^<]*multi_tensor_apply.*'
+        || '|^_Z\w*?\d(?:Kernel2?|device_kernel|kentry)I\w{0,60}|^(?:[^<]|<unnamed>)*multi_tensor_apply.*'
     ), ''),
     _function_name(name)
 )), '_', ' ');

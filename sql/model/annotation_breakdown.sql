@@ -16,6 +16,13 @@ WITH autograd_threads AS NOT MATERIALIZED (
     GROUP BY ALL
     HAVING bool_and(regexp_matches(name, '^autograd::engine::|Backward\d*$|AccumulateGrad$'))
         OR avg((name ^@ 'autograd::engine::')::INTEGER) > 0.9
+    UNION ALL
+    -- With no ops recorded, they are those that launch and have no range.
+    SELECT run, rank, pid, tid
+    FROM (FROM events WHERE tree_index IS NOT NULL AND depth = 0)
+    JOIN (SELECT run, rank FROM ranks WHERE profiler IS NOT NULL) USING (run, rank)
+    GROUP BY ALL
+    HAVING bool_and(kind = 'runtime')
 ),
 backward_work AS NOT MATERIALIZED (
     SELECT

@@ -47,6 +47,9 @@ gathered AS (
     -- 2024, and for custom kernels, there are only the name and inputs of the op around the launch.
     SELECT
         spans.*, op.name AS op_name, world_size,
+        -- These traces seldom name a group, and each process has other numbers for the same streams.
+        if(profiler IS NULL OR lane = 'gloo', lane, 'lane ' || dense_rank() OVER (
+            PARTITION BY spans.run, spans.rank ORDER BY length(lane), lane)) AS shared_lane,
         coalesce(own.meta, of_op.meta, above.meta) AS meta,
         list_transform(try_cast(op.input_types::JSON AS VARCHAR[]), lambda t: _dtype_bytes(t)) AS sizes,
         list_position(list_transform(sizes, lambda size: size IS NOT NULL), true) AS first_tensor,
@@ -125,7 +128,7 @@ SELECT
     END) AS bus_bytes,
     coalesce(meta."Process Group Name", batch[1].process_group) AS process_group,
     meta."Process Group Description" AS purpose,
-    coalesce(process_group || coalesce(' ' || meta."Process Group Ranks", ''), lane) AS group_key,
+    coalesce(process_group || coalesce(' ' || meta."Process Group Ranks", ''), shared_lane) AS group_key,
     nullif(meta.Seq, -1) AS seq,
     nullif(meta."Comms Id", '0') AS comms_id,
     is_batch OR coalesce(operation IN ('send', 'recv'), false) AS is_transfer,

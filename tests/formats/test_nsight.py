@@ -281,6 +281,20 @@ def test_other_ranges_can_be_asked_for_and_name_phases(export, load):
     assert rows(db, query) == [("forward", 50), ("optimizer", 50)]
 
 
+def test_a_range_counts_what_a_thread_with_no_ranges_launches_meanwhile(export, load):
+    job = export.process()
+    job.range("Backward", 0, 500)
+    job.range("left open", 10**12, 10**12)
+    for correlation, start in ((1, 100), (2, 600)):
+        job.call(start, start + 10, correlation, tid=101)
+        job.kernel("gemm", start + 20, start + 70, correlation)
+
+    db = load()
+
+    assert rows(db, "SELECT name, gpu_total_ns FROM annotation_breakdown") == [("Backward", 50)]
+    assert rows(db, "SELECT end_ns - start_ns FROM ranks") == [(670,)]
+
+
 def test_only_a_stall_between_a_threads_calls_is_blamed_on_the_profiler(export, load):
     job = export.process()
     for n in range(4):

@@ -15,7 +15,7 @@ from tests.cli_support import cli, output
 from tests.folders import SHARED
 from tests.formats.nsight_files import Export
 from tests.formats.rocprof_files import Recording
-from tests.traces import rows
+from tests.traces import kernel, rows, write_trace
 from tracewh.analysis.diff.spelling import without_spelling
 from tracewh.query.library import Library
 
@@ -153,10 +153,12 @@ def test_real_diagnoses_claim_only_what_the_files_show(reference):
     assert steps["step_ns"] == pytest.approx(223e6, rel=0.01)
     assert (cut["workload"], cut["bound_by"]) == ("unknown", "compute")
     assert cut["fixes"][0]["finding"] == steps["fixes"][0]["finding"] == "unfused_elementwise"
+    two = reference(f"traces/other/{KNOWN['nsys_2gpu_nccl']['path']}")
+    assert rows(two, "SELECT count(wait_ns) FROM collectives") == [(64,)]
     assert found("rocprof_json/908_results.json.gz")["bound_by"] == "unknown"
 
 
-def test_nsight_and_the_gnu_demangler_spell_the_same_kernels(shared):
+def test_nsight_and_the_gnu_demangler_spell_the_same_kernels(shared, tmp_path):
     query = """SELECT DISTINCT a.value, b.value FROM CUPTI_ACTIVITY_KIND_KERNEL
         JOIN StringIds a ON a.id = mangledName JOIN StringIds b ON b.id = demangledName"""
     pairs = []
@@ -170,6 +172,11 @@ def test_nsight_and_the_gnu_demangler_spell_the_same_kernels(shared):
 
     assert len(pairs) > 50
     assert list(map(without_spelling, gnus)) == list(map(without_spelling, nsights))
+    write_trace(tmp_path / "a.json", [kernel(name, 1, 1) for name in (*gnus, *nsights)])
+    query = """SELECT category, class, uses_tensor_cores(name), _brief(name), short_name
+        FROM gpu_events JOIN symbols USING (name) ORDER BY event_id"""
+    judged = rows(tracewh.ingest(tmp_path / "a.json", tmp_path / "wh"), query)
+    assert judged[: len(gnus)] == judged[len(gnus) :]
 
 
 @pytest.mark.parametrize(

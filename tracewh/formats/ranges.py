@@ -115,7 +115,10 @@ def _parsed(rows: pa.RecordBatch) -> pa.RecordBatch:
         "op_id": op_id.cast(pa.int64()),
         "seq": seq.cast(pa.int64()),
     }
-    return pa.record_batch(columns | {k: rows[k] for k in (*_PLACE, "correlation", "is_loose")})
+    # A mark ends where it starts. So does a range that was left open, at a time that means nothing.
+    columns["end"] = pc.if_else(pc.equal(rows["start"], rows["end"]), None, rows["end"])
+    kept = ("start", "thread", "correlation", "is_loose")
+    return pa.record_batch(columns | {key: rows[key] for key in kept})
 
 
 def _cut(text: pa.Array, key: str, valid: str) -> tuple[pa.Array, pa.Array]:

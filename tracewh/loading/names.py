@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import chain
 
 _BRACKET = re.compile(r"[<>()]")
+_ANONYMOUS = re.compile(r"(?:\(anonymous namespace\)|<unnamed>)::")
 # The demangler recurses once for each level of a name, and a longer one could overflow the stack.
 _MAX_MANGLED = 8000
 # A name refers back to its own parts, and each such reference can double its length.
@@ -58,7 +59,7 @@ def short_name(name: str) -> str:
     ('Memcpy HtoD (Pinned -> Device)', 'enumerate(DataLoader)#next')
     """
     name = demangled(name) or name
-    text = name.replace("(anonymous namespace)::", "").removesuffix(" [clone .kd]")
+    text = _ANONYMOUS.sub("", name).removesuffix(" [clone .kd]")
     if not text.endswith((")", ">")):
         return name
     # The condition in such a return type may compare with < and >, so its brackets do not pair.

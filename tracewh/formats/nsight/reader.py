@@ -1,5 +1,6 @@
 """Read an Nsight Systems export: a rank for each process with device work."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from tracewh.formats.nsight.database import Database, opened
 from tracewh.formats.nsight.recording import Recording
 from tracewh.formats.trace import ReadOptions, Trace
 
+_PROGRESS = re.compile(r"\[=*\d+% *\]")
 _EXPORT = ("export", "--type=sqlite", "--include-blobs=true", "-o")
 
 
@@ -62,7 +64,7 @@ def _exported(nsys: str, report: Path, folder: Path) -> Path:
     except OSError as error:
         raise BadTrace(f"was not exported: {nsys} cannot be run ({error.strerror}).") from error
     if done.returncode or not _has_bytes(export):
-        said = " ".join(done.stdout.split())[-300:] or "nothing"
+        said = " ".join(_PROGRESS.sub("", done.stdout).split())[-300:] or "nothing"
         raise BadTrace(
             f"was not exported; use an nsys as new as the one that recorded it. It said: {said}"
         )

@@ -67,8 +67,6 @@ class Records:
     def add_markers(self, rows: pa.RecordBatch) -> None:
         """These also have `is_loose`, as ranges do."""
         columns = _on_host(rows) | {"text": rows["name"].dictionary_decode()}
-        # A mark ends where it starts.
-        columns["end"] = pc.if_else(pc.equal(rows["start"], rows["end"]), None, rows["end"])
         self._ranges.add(pa.record_batch(columns))
 
     def trace(self, host: str | None, prefix: str, knows_pid: bool) -> Trace:
