@@ -14,7 +14,7 @@ WITH autograd_threads AS NOT MATERIALIZED (
     FROM events
     WHERE tree_index IS NOT NULL AND depth = 0 AND kind <> 'runtime'
     GROUP BY ALL
-    HAVING bool_and(regexp_matches(name, '^autograd::engine::|Backward\d*$|AccumulateGrad$'))
+    HAVING bool_and(kind = 'op' AND regexp_matches(name, '^autograd::engine::|Backward\d*$|AccumulateGrad$'))
         OR avg((name ^@ 'autograd::engine::')::INTEGER) > 0.9
     UNION ALL
     -- With no ops recorded, they are those that launch and have no range.

@@ -173,7 +173,7 @@ def test_nsight_and_the_gnu_demangler_spell_the_same_kernels(shared, tmp_path):
     assert len(pairs) > 50
     assert list(map(without_spelling, gnus)) == list(map(without_spelling, nsights))
     write_trace(tmp_path / "a.json", [kernel(name, 1, 1) for name in (*gnus, *nsights)])
-    query = """SELECT category, class, uses_tensor_cores(name), _brief(name), short_name
+    query = """SELECT category, class, uses_tensor_cores(name), short_name
         FROM gpu_events JOIN symbols USING (name) ORDER BY event_id"""
     judged = rows(tracewh.ingest(tmp_path / "a.json", tmp_path / "wh"), query)
     assert judged[: len(gnus)] == judged[len(gnus) :]
