@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import signal
 import socket
 import socketserver
@@ -14,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from tracewh import TracewhError
-from tracewh.clients import trace_folder
+from tracewh.clients import pytorch_jobs, trace_folder
 from tracewh.clients.pytorch_jobs import capture
 
 
@@ -66,7 +67,7 @@ def api(calls, on_stop=lambda: None, status=200, on_start=lambda: None):
     return Handler
 
 
-def dynolog(triggered, matched, written):
+def dynolog(triggered, matched, written, instead=None):
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
             request = json.loads(self.rfile.read(struct.unpack("=i", self.rfile.read(4))[0]))
@@ -75,7 +76,10 @@ def dynolog(triggered, matched, written):
             reply = {"processesMatched": matched, "activityProfilersTriggered": triggered}
             payload = json.dumps(reply).encode()
             self.wfile.write(struct.pack("=i", len(payload)) + payload)
-            for pid in written:
+            assert ".." not in config["ACTIVITIES_LOG_FILE"]
+            for pid in written if instead else ():
+                (instead / f"libkineto_activities_{pid}.json").write_bytes(trace(pid))
+            for pid in () if instead else written:
                 Path(f"{config['ACTIVITIES_LOG_FILE'][:-5]}_{pid}.json").write_bytes(trace())
 
     return Handler
@@ -147,3 +151,17 @@ def test_dynolog_gives_each_host_its_own_outcome(serve, tmp_path):
     assert hosts[0] not in errors
     for host, words in zip(hosts[1:], ("_9.json", "KINETO_USE_DAEMON", "already"), strict=True):
         assert words in errors[host]
+
+
+@pytest.mark.slow
+def test_what_kineto_writes_elsewhere_is_fetched_or_explained(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr(pytorch_jobs, "_INSTEAD", tmp_path)
+    (stale := tmp_path / "libkineto_activities_8.json").write_bytes(trace())
+    os.utime(stale, (0, 0))
+    host = serve(dynolog([7, 8], [7, 8], [7], instead=tmp_path))
+
+    [file], errors = capture("dynolog", [host], tmp_path / "a/../traces", duration_ms=1)
+
+    assert (file.parent, file.read_bytes()) == (tmp_path / "traces", trace(7))
+    assert "_8.json" in errors[host]
+    assert "KINETO_ONDEMAND_TRACE_DIR" in errors[host]

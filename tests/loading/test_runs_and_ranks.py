@@ -211,3 +211,72 @@ def test_odd_names_are_kept():
         record(name)
 
     assert ingest(*names) == ingest(".") == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("pattern", "states_rank", "run"),
+    [
+        ("job/rank{}/trace.json", False, "job"),
+        ("job/node{0}/rank{0}.json", False, "job"),
+        ("job/gpu-{0}f{0}-{1}/trace.json", True, "job"),
+        ("job/rank{}/iteration_10/trace.json", False, "iteration_10"),
+    ],
+)
+def test_a_folder_for_each_rank_is_one_run_which_a_late_rank_joins(pattern, states_rank, run):
+    expected = {}
+    for ranks in ((0, 1), (2,)):
+        for rank in ranks:
+            expected[run, rank] = pattern.format(rank, "abc"[rank])
+            record(expected[run, rank], rank=rank if states_rank else None)
+        assert ingest("job" if 0 in ranks else expected[run, 2]) == expected
+
+    assert ingest("job") == expected
+
+
+def test_the_cycles_in_each_ranks_folder_stay_together():
+    for rank in (0, 1):
+        for at, name in ((0, "a"), (60, "b")):
+            record(f"job/rank{rank}/{name}.json", at, number=at)
+
+    assert ingest("job") == {
+        (run, rank): f"job/rank{rank}/{name}.json"
+        for run, name in (("job", "a"), ("job.2", "b"))
+        for rank in (0, 1)
+    }
+
+
+@pytest.mark.parametrize(("at", "rank"), [(60, 1), (0, 0)])
+def test_folders_of_other_times_or_of_the_same_ranks_stay_apart(at, rank):
+    record("all/try1/trace.json", rank=0)
+    record("all/try2/trace.json", at, rank=rank)
+
+    assert set(ingest("all")) == {("try1", 0), ("try2", rank)}
+
+
+def test_two_jobs_at_once_with_a_folder_for_each_rank_are_two_runs():
+    for job in ("old", "new"):
+        for rank in (0, 1):
+            record(f"all/{job}_rank{rank}/trace.json", rank=rank)
+
+    assert set(ingest("all")) == {(job, rank) for job in ("old", "new") for rank in (0, 1)}
+
+
+def test_a_rank_that_is_stored_under_its_own_folder_stays_there():
+    for rank in (0, 1):
+        record(f"job/rank{rank}/trace.json")
+        held = ingest(f"job/rank{rank}")
+
+    assert set(held) == set(ingest("job")) == {("rank0", 0), ("rank1", 1)}
+
+
+def test_linked_folders_are_followed_once_and_never_upwards(caplog):
+    record("elsewhere/b/trace.json")
+    record("all/a/trace.json", at=60)
+    record("beside/trace.json", at=120)
+    links = {"b": "../elsewhere/b", "latest": "a", "a/loop": "..", "up": "..", "gone": "nothing"}
+    for name, target in links.items():
+        Path("all", name).symlink_to(target)
+
+    assert set(ingest("all")) == {("a", 0), ("b", 0)}
+    assert "all/gone is a link that leads nowhere" in caplog.text

@@ -49,7 +49,7 @@ def trace(path, name="work", rank=None):
 def assert_same(one, other):
     for table in DATA_TABLES:
         assert one.view(table) == other.view(table), table
-    facts = "SELECT * EXCLUDE (source, source_stamp, origin, ingest_id) FROM ranks ORDER BY ALL"
+    facts = "SELECT * EXCLUDE (source, source_stamp, origin, ingest_id, files) FROM ranks ORDER BY ALL"
     assert one.sql(facts) == other.sql(facts)
 
 
@@ -234,7 +234,7 @@ def test_a_worker_can_stage_and_compute_for_a_driver(s3, traces):
     store = store_of(root)
     with store.staging() as scratch, ThreadPoolExecutor(1) as workers:
         task = sent((discover([traces])[0], Choices(), scratch.outbox))
-        staged = sent(stage(*task, ReadOptions(workers)))
+        [staged] = sent(stage(*task, ReadOptions(workers)))
         with store.changing() as writer:
             writer.initialise(scratch)
             writer.commit({RankKey("job", 0): staged.ready("", scratch.folder)})

@@ -11,7 +11,7 @@ from tracewh.errors import TracewhError, listing, log
 from tracewh.query import summaries
 from tracewh.query.catalog import Catalog, open_session
 from tracewh.query.materialize import analyses
-from tracewh.query.run import find_ranks, find_run, list_runs
+from tracewh.query.run import find_ranks, find_run, list_every_run
 from tracewh.query.session import Params
 from tracewh.query.views import describe_views, read_view
 from tracewh.storage import commits
@@ -145,7 +145,16 @@ class Warehouse:
 
     def runs(self) -> pa.Table:
         """Summarise what the warehouse holds: a row per run."""
-        return list_runs(self._session)
+        return list_every_run(self._session)
+
+    def verify(self, run: str | None = None) -> pa.Table:
+        """Check the stored files against their commits. Return a row per damaged or missing one."""
+        from tracewh.query.verify import as_table, verify
+
+        found = verify(self._session, run)
+        for note in found.notes:
+            log.warning("%s", note)
+        return as_table(found.damage)
 
     def drop(self, run: str) -> None:
         """Remove a run and its analyses. The trace files that it came from are not touched."""

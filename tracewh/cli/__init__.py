@@ -28,10 +28,12 @@ from tracewh.cli import (
     tree,
     views,
 )
-from tracewh.cli.options import warehouse_option
+from tracewh.cli.options import common_options
 from tracewh.cli.output import Warnings, warn
 from tracewh.cli.process import tune_process
+from tracewh.cli.watch import is_out_of_memory, outgrown
 from tracewh.errors import TracewhError, log
+from tracewh.memory import exhausted
 
 COMMANDS = (
     analyze.analyze,
@@ -48,6 +50,7 @@ COMMANDS = (
     query.show,
     views.views,
     manage.runs,
+    manage.verify,
     manage.drop,
     shell.shell,
     mcp.mcp,
@@ -72,7 +75,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (Exception, KeyboardInterrupt) as error:
-            if (status := INTERRUPTED if self.was_interrupted else _report(error)) is None:
+            if not isinstance(error, TracewhError) or outgrown.is_set():
+                error = exhausted() if is_out_of_memory(error) else error
+            was_asked = self.was_interrupted and not outgrown.is_set()
+            if (status := INTERRUPTED if was_asked else _report(error)) is None:
                 raise
             sys.exit(status)
 
@@ -116,7 +122,7 @@ def _show_version(ctx: click.Context, _: click.Parameter, is_asked: bool) -> Non
 @click.group(
     cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
 )
-@warehouse_option
+@common_options
 @click.option(
     "--version",
     is_flag=True,

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from tracewh.cli.ingest import exit_if_refused, load
-from tracewh.cli.options import ingest_options, warehouse_option
+from tracewh.cli.options import ingest_options, common_options
 from tracewh.cli.output import command_line, print_lines, prose_width
 from tracewh.errors import TracewhError
 
@@ -25,7 +25,7 @@ MAX_REMARKS = 5
     help="`json` gives each run's whole diagnosis, with exact values.",
 )
 @ingest_options
-@warehouse_option
+@common_options
 def analyze(
     paths: Sequence[str], run: str | None, format: str, warehouse: str, **options: Any
 ) -> None:

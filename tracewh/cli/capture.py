@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from tracewh.cli.ingest import exit_if_refused, load
-from tracewh.cli.options import Command, warehouse_option
+from tracewh.cli.options import Command, common_options
 from tracewh.cli.output import command_line, print_lines, warn
 from tracewh.errors import TracewhError
 from tracewh.output.text import printable
@@ -62,7 +62,7 @@ def _number(
     metavar="S",
     help="With --via: how long to wait for the traces.  [default: 600]",
 )
-@warehouse_option
+@common_options
 @click.pass_context
 def capture(
     ctx: click.Context,

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import tracewh
-from tracewh.cli.options import table_options, warehouse_option
+from tracewh.cli.options import table_options, common_options
 from tracewh.cli.output import print_lines, print_table, prose_width, warn
 from tracewh.errors import TracewhError
 
@@ -93,7 +93,7 @@ def _scale(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[
 @click.option("--whole-trace", is_flag=True, help="In the overlay, keep events off the path too.")
 @click.option("--save", metavar="FILE", help="Write the graph, for tracewh.load_critical_path.")
 @table_options
-@warehouse_option
+@common_options
 def critical_path(
     run: str | None,
     rank: Any,
@@ -117,6 +117,7 @@ def critical_path(
     tracewh critical-path --rank 0 --step 2 --scale gemm=0.5
     """
     from tracewh.output.terminal.critical_path import path_lines, window_name
+    from tracewh.storage.atomic import is_stdout
 
     if show is not None and query is not None:
         raise click.UsageError("--show and --sql each choose the table. Give one of them.")
@@ -145,6 +146,8 @@ def critical_path(
     for warning in (each for each in recorded.warnings if is_table or each != recorded.doubt):
         warn(f"warning: {warning}")
 
+    if any(file is not None and is_stdout(file) for file in (overlay, save)):
+        return
     if query is not None:
         print_table(wh.sql(query, tables={"segments": path.segments()}), **layout)
     elif is_table:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import tracewh
-from tracewh.cli.options import layout_options, warehouse_option
+from tracewh.cli.options import layout_options, common_options
 from tracewh.cli.output import print_lines, print_table, screen_width, warn
 from tracewh.errors import TracewhError
 
@@ -28,7 +28,7 @@ from tracewh.errors import TracewhError
     help="Exit with status 1 if the step time grew by more than this percentage.",
 )
 @layout_options("10 per table; all in csv and json")
-@warehouse_option
+@common_options
 def diff(
     before: str, after: str, by: str, fail_over: float | None, warehouse: str, **layout: Any
 ) -> None:

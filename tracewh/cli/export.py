@@ -1,16 +1,13 @@
 """`tracewh export` and `tracewh materialize`."""
 
-import os
 import re
 from typing import Any
 
 import click
 
 import tracewh
-from tracewh.cli.options import RayCommand, format_option, ray_option, warehouse_option
-from tracewh.cli.output import print_lines, print_table, warn
-from tracewh.output.text import printable
-from tracewh.output.units import size
+from tracewh.cli.options import RayCommand, format_option, ray_option, common_options
+from tracewh.cli.output import print_table, say_written, warn
 
 _MOST_STEPS = 10**6
 
@@ -29,7 +26,7 @@ def _steps(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> set
 
 @click.command()
 @click.option(
-    "-o", "--output", metavar="FILE", required=True, help="The trace; gzipped if it ends in .gz."
+    "-o", "--output", metavar="FILE", required=True, help="The trace, gzipped if it ends in .gz; or -."
 )
 @click.option("--run", metavar="RUN", help="The run, if there are several.")
 @click.option(
@@ -43,15 +40,14 @@ def _steps(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> set
     help="A step, or steps A to B inclusive; repeatable.  [default: the whole trace]",
 )
 @click.option("--counters", is_flag=True, help="Add tracks for queue length and copy bandwidth.")
-@warehouse_option
+@common_options
 def export(output: str, run: str | None, counters: bool, warehouse: str, **cut: Any) -> None:
     """Write a trace for Perfetto, cut to some steps and ranks.
 
     Several ranks are merged on aligned clocks.
     """
     tracewh.open(warehouse).export(output, run, cut["rank"] or None, cut["step"], counters)
-    shown = size(os.path.getsize(os.path.expanduser(output)))
-    print_lines([printable(f"Wrote {output} ({shown}). Open it at https://ui.perfetto.dev.")])
+    say_written(output, " Open it at https://ui.perfetto.dev.")
 
 
 @click.command(cls=RayCommand)
@@ -59,7 +55,7 @@ def export(output: str, run: str | None, counters: bool, warehouse: str, **cut: 
 @click.option("--run", metavar="RUN", help="Only this run.  [default: all]")
 @ray_option
 @format_option
-@warehouse_option
+@common_options
 def materialize(
     views: tuple[str, ...], run: str | None, ray: bool | str, format: str, warehouse: str
 ) -> None:

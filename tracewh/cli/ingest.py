@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tracewh.cli.options import RayCommand, ingest_options, ray_option, warehouse_option
+from tracewh import memory
+from tracewh.cli.options import RayCommand, ingest_options, ray_option, common_options
 from tracewh.cli.output import print_lines, warn
 from tracewh.cli.process import keep_freed_memory, tune_process
 from tracewh.output.text import printable
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--run", metavar="NAME", help="Name the run.  [default: after the folder or file]")
 @ingest_options
 @ray_option
-@warehouse_option
+@common_options
 def ingest(paths: Sequence[str], warehouse: str, **options: Any) -> None:
     """Load trace files, folders or globs, on disk or at s3://.
 
@@ -42,7 +43,8 @@ def load(
     from tracewh.output.terminal.outcomes import remarks
     from tracewh.output.terminal.progress import progress_bar
 
-    keep_freed_memory()
+    if not memory.cap():
+        keep_freed_memory()
     with progress_bar("Ingesting") as progress:
         outcomes = ingest_files(
             list(paths), warehouse, progress=progress, prepare_process=tune_process, **options

@@ -4,7 +4,7 @@ import math
 
 import click
 
-from tracewh.cli.options import warehouse_option
+from tracewh.cli.options import common_options
 from tracewh.errors import missing_extra
 
 
@@ -16,7 +16,7 @@ from tracewh.errors import missing_extra
     metavar="S",
     help="Stop a call after this many seconds.  [default: 60]",
 )
-@warehouse_option
+@common_options
 def mcp(timeout: float, warehouse: str) -> None:
     """Serve the warehouse to a coding agent, read-only.
 

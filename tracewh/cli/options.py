@@ -7,6 +7,10 @@ from typing import Any
 
 import click
 
+from tracewh import memory
+from tracewh.cli.watch import watch_memory
+from tracewh.errors import TracewhError
+
 Command = Callable[..., Any]
 
 
@@ -31,12 +35,34 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return decorate
 
 
-warehouse_option = click.option(
-    "-w",
-    "--warehouse",
-    metavar="DIR",
-    callback=_resolve_warehouse,
-    help="A folder or s3:// address.  [default: $TRACEWH_WAREHOUSE, else ./warehouse]",
+def _set_memory(ctx: click.Context, _: click.Parameter, given: str | None) -> None:
+    """The environment carries it to every layer, and to the processes that are started."""
+    try:
+        if given is not None:
+            memory.parse(given)
+            os.environ[memory.VARIABLE] = given
+        if ctx.parent:
+            watch_memory()
+    except TracewhError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+# What every command takes, before its name or after.
+common_options = _together(
+    click.option(
+        "-w",
+        "--warehouse",
+        metavar="DIR",
+        callback=_resolve_warehouse,
+        help="A folder or s3:// address.  [default: $TRACEWH_WAREHOUSE, else ./warehouse]",
+    ),
+    click.option(
+        "--memory",
+        metavar="SIZE",
+        expose_value=False,
+        callback=_set_memory,
+        help="The most to use, such as 2GB.  [default: $TRACEWH_MEMORY, else a container's limit]",
+    ),
 )
 
 format_option = click.option(

@@ -33,6 +33,17 @@ def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.flush()
 
 
+def say_written(file: str, more: str = "") -> None:
+    """Say nothing where that would end up in the result."""
+    from tracewh.output.units import size
+    from tracewh.storage.atomic import is_stdout
+
+    if not is_stdout(file):
+        path = os.path.expanduser(file)
+        how_large = f" ({size(os.path.getsize(path))})" if more and os.path.isfile(path) else ""
+        print_lines([printable(f"Wrote {file}{how_large}.{more}")])
+
+
 def screen_width() -> int | None:
     """Return the width of the terminal or $COLUMNS, or None for a pipe or a file."""
     return shutil.get_terminal_size((80 if sys.stdout.isatty() else 0, 0)).columns or None

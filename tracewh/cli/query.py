@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import tracewh
-from tracewh.cli.options import table_options, warehouse_option
+from tracewh.cli.options import table_options, common_options
 from tracewh.cli.output import print_table, warn
 from tracewh.cli.process import do_without_numpy
 from tracewh.errors import TracewhError
@@ -16,7 +16,7 @@ from tracewh.errors import TracewhError
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query")
 @table_options
-@warehouse_option
+@common_options
 def sql(query: str, warehouse: str, **layout: Any) -> None:
     """Run a DuckDB query; `-` reads it from stdin.
 
@@ -37,7 +37,7 @@ def sql(query: str, warehouse: str, **layout: Any) -> None:
 @click.option("--run", metavar="NAME", help="Only this run.")
 @click.option("--rank", type=int, metavar="N", help="Only this rank.")
 @table_options
-@warehouse_option
+@common_options
 def show(view: str, run: str | None, rank: int | None, warehouse: str, **layout: Any) -> None:
     """Print a view or a table.
 

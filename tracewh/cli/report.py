@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import click
 
 import tracewh
-from tracewh.cli.options import warehouse_option
-from tracewh.cli.output import print_lines
+from tracewh.cli.options import common_options
+from tracewh.cli.output import say_written
 
 
 @click.command()
 @click.argument("runs", nargs=-1, metavar="[[BEFORE] RUN]")
-@click.option("-o", "--output", metavar="FILE", required=True, help="The HTML file to write.")
+@click.option("-o", "--output", metavar="FILE", required=True, help="The HTML file to write, or -.")
 @click.option("--run", metavar="NAME", help="The run to report on, where there are several.")
 @click.option("--before", metavar="RUN", help="Also show what changed from this run.")
-@warehouse_option
+@common_options
 def report(
     runs: Sequence[str], output: str, run: str | None, before: str | None, warehouse: str
 ) -> None:
@@ -29,4 +29,4 @@ def report(
     tracewh.open(warehouse).report(
         output, run=runs[-1] if runs else run, before=runs[0] if len(runs) == 2 else before
     )
-    print_lines([f"Wrote {output}."])
+    say_written(output)

@@ -3,24 +3,28 @@
 import os
 import signal
 import sys
+import tempfile
 from collections.abc import Sequence
 
 import click
 
 import tracewh
-from tracewh.cli.options import warehouse_option
+from tracewh.cli.options import common_options
 
 
 @click.command()
 @click.argument("duckdb_args", nargs=-1, metavar="[-- DUCKDB_ARGS...]")
-@warehouse_option
+@common_options
 def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
     """Open the DuckDB shell on the warehouse, read-only.
 
     Arguments after `--` go to DuckDB, as in: tracewh shell -- -csv -c "FROM steps"
     """
+    from tracewh.query.memory import hard_limit
     from tracewh.query.session import SLOW_OPTIMIZER
+    from tracewh.query.tables import literal
     from tracewh.storage.s3.address import S3Path
+    from tracewh.storage.staging import new_id
 
     opened, program = tracewh.open(warehouse), _duckdb_program()
     if isinstance(opened.path, S3Path):
@@ -37,6 +41,11 @@ def shell(duckdb_args: Sequence[str], warehouse: str) -> None:
     settings = (
         f"SET autoinstall_known_extensions = false; SET disabled_optimizers = '{SLOW_OPTIMIZER}'"
     )
+    # DuckDB makes this folder only if it spills, and removes it again.
+    spilled = os.path.join(tempfile.gettempdir(), f"tracewh-spill-{new_id()}")
+    settings += f"; SET temp_directory = {literal(spilled)}"
+    if limit := hard_limit():
+        settings += f"; SET memory_limit = '{limit}B'"
     os.execv(program[0], [*program, "-readonly", catalog, "-cmd", settings, *duckdb_args])
 
 

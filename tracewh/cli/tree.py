@@ -2,7 +2,7 @@
 
 import click
 
-from tracewh.cli.options import table_options, warehouse_option
+from tracewh.cli.options import table_options, common_options
 from tracewh.cli.output import print_lines, print_table, screen_width, warn
 
 DEFAULT_ROWS = 60
@@ -16,7 +16,7 @@ DEFAULT_ROWS = 60
 @click.option("--folded", is_flag=True, help="Print folded stacks, for flame-graph tools.")
 @click.option("--gpu", is_flag=True, help="Weigh folded stacks by device time, not host time.")
 @table_options
-@warehouse_option
+@common_options
 def tree(
     run: str | None,
     rank: int | None,

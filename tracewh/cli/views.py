@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import tracewh
-from tracewh.cli.options import format_option, warehouse_option
+from tracewh.cli.options import format_option, common_options
 from tracewh.cli.output import print_lines, print_table, prose_width
 from tracewh.errors import TracewhError, suggestion
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     help="Print a script that defines them in this engine's SQL, over the same Parquet.",
 )
 @format_option
-@warehouse_option
+@common_options
 def views(name: str | None, dialect: str | None, format: str, warehouse: str) -> None:
     """List the tables and views, or explain the columns of one."""
     if dialect is not None:

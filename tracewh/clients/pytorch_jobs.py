@@ -8,12 +8,13 @@ import struct
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tracewh.clients.trace_folder import Arrivals, TraceFolder
+from tracewh.clients.trace_folder import Arrivals, Stray, TraceFolder
 from tracewh.errors import TracewhError, os_errors
 
 _PORTS = {"vllm": 8000, "sglang": 30000, "dynolog": 1778}
@@ -22,10 +23,16 @@ _START_S = 60.0
 _INTERRUPT_S = 10.0
 _REPLY_BYTES = 1 << 20
 _NETWORK_ERRORS = (OSError, http.client.HTTPException)
+# Where Kineto writes if it refuses the path that it was given.
+_INSTEAD = Path("/tmp")
 _WHERE = {
     "vllm": "--trace-dir must be the server's torch_profiler_dir, as mounted on this machine.",
     "sglang": "The server must be able to write to --trace-dir, under the same path.",
-    "dynolog": "The job must be able to write to --trace-dir, under the same path.",
+    "dynolog": (
+        "The job must be able to write to --trace-dir, under the same path. A current PyTorch "
+        "writes only under /tmp/, or under KINETO_ONDEMAND_TRACE_DIR if the job has that set; "
+        f"otherwise the trace is {_INSTEAD}/libkineto_activities_<pid>.json on the job's machine."
+    ),
 }
 
 
@@ -59,7 +66,8 @@ def capture(
     if not timeout_s > 0:
         raise TracewhError("--timeout must be above 0.")
     targets = list({(h.name, h.port): h for h in (_parse(text, via) for text in hosts)}.values())
-    path = trace_dir.absolute()
+    # Kineto refuses a path with `..` in it.
+    path = trace_dir.resolve() if ".." in trace_dir.parts else trace_dir.absolute()
     time.sleep(delay_ms / 1000)
     prefix = f"tracewh_{uuid.uuid4().hex[:8]}"
     pattern = rf"{prefix}_.*\.json" if via == "dynolog" else r".*\.trace\.json(\.gz)?"
@@ -67,6 +75,7 @@ def capture(
     if via == "dynolog":
         with os_errors(f"{path} cannot be made", "Choose another."):
             path.mkdir(parents=True, exist_ok=True)
+    asked_ns = time.time_ns()
     interrupted = threading.Event()
     deadlines = [0.0]
 
@@ -104,6 +113,7 @@ def capture(
     if not started:
         raise TracewhError(_failure("No host started to record.", errors))
     names = [name for host in started for name in host.files]
+    folder.strays = _strays(names, asked_ns)
     # Where a host is known to have failed, its ranks are not worth waiting for.
     at_least = max(sum(not host.error for host in started), 1)
     all_ranks = not errors and not names
@@ -125,6 +135,18 @@ def capture(
             "writes to this folder, and `tracewh ingest` any that come later."
         )
     return arrivals.whole, errors
+
+
+def _strays(names: list[str], since_ns: int) -> dict[str, Stray]:
+    """Say where each file is if the job runs on this machine, and Kineto refused its path."""
+    pids = {name: name.removesuffix(".json").rpartition("_")[2] for name in names}
+    # With one pid on two hosts, nothing tells whose the file is.
+    counts = Counter(pids.values())
+    return {
+        name: Stray(_INSTEAD / f"libkineto_activities_{pid}.json", since_ns)
+        for name, pid in pids.items()
+        if pid.isdecimal() and counts[pid] == 1
+    }
 
 
 def _failure(problem: str, errors: dict[str, str]) -> str:

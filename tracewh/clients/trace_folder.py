@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+import shutil
 import time
 import zlib
 from collections.abc import Collection
@@ -17,6 +18,8 @@ POLL_S = 0.1
 QUIET_S = 2.0
 # How long a folder may stay as it is while a file is known to be missing or unfinished.
 PATIENCE_S = 30.0
+# A file's time comes from a clock that lags by a tick.
+_COARSE_NS = 20_000_000
 
 _WORLD_SIZE = re.compile(rb'"distributedInfo"\s*:\s*\{[^{}]*?"world_size"\s*:\s*(\d+)')
 _KINETO_END = re.compile(rb'\]\s*,[^][{}]*"traceName"\s*:\s*"[^"]*"[^][{}]*\}\s*$')
@@ -30,6 +33,13 @@ class Arrivals(NamedTuple):
     world_size: int
 
 
+class Stray(NamedTuple):
+    """Where a job may write a file instead. One from before that time is an earlier recording."""
+
+    path: Path
+    since_ns: int
+
+
 class TraceFolder:
     """Make it before the profiler starts: what the folder holds then is not new."""
 
@@ -37,6 +47,8 @@ class TraceFolder:
         self.path = path
         self._pattern = re.compile(pattern)
         self._old = {name.removesuffix(".tmp") for name in self._names()}
+        self.strays: dict[str, Stray] = {}
+        self._stray_stamps: dict[str, tuple[int, int]] = {}
 
     def wait(
         self, deadline: float, *, at_least: int, names: Collection[str] = (), all_ranks: bool
@@ -46,8 +58,9 @@ class TraceFolder:
         verdicts: dict[tuple[str, tuple[int, int]], int | None] = {}
         changed = time.monotonic()
         while True:
+            is_straying = self._fetch_strays()
             state = self._state()
-            if state != seen:
+            if state != seen or is_straying:
                 changed = time.monotonic()
             is_late = time.monotonic() >= deadline
             for name, stamp in state.items():
@@ -71,6 +84,22 @@ class TraceFolder:
                     world_size,
                 )
             time.sleep(POLL_S)
+
+    def _fetch_strays(self) -> bool:
+        """Copy each into the folder once it is whole. Return whether any is still changing."""
+        is_changing = False
+        for name, stray in list(self.strays.items()):
+            with suppress(OSError):
+                status = stray.path.stat()
+                stamp = status.st_size, status.st_mtime_ns
+                if stamp[1] < stray.since_ns - _COARSE_NS or (self.path / name).exists():
+                    continue
+                if stamp != self._stray_stamps.get(name):
+                    self._stray_stamps[name], is_changing = stamp, True
+                elif _world_size_if_whole(stray.path):
+                    shutil.copyfile(stray.path, self.path / name)
+                    del self.strays[name]
+        return is_changing
 
     def _names(self) -> list[str]:
         remedy = "Give --trace-dir the folder that the job writes its traces to."

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tracewh.errors import BadTrace, Denied, StoreError, TracewhError
+from tracewh.errors import BadTrace, Denied, StoreError, TracewhError, log
 from tracewh.formats import registry
 from tracewh.formats.content import (
     PEEK_BYTES,
@@ -156,13 +156,22 @@ def _walk(top: str) -> Iterator[str]:
     def fail(error: OSError) -> None:
         raise TracewhError(f"{error.filename} cannot be read: {error.strerror}.") from error
 
-    for folder, subfolders, files in os.walk(top, onerror=fail):
+    # A link may lead back to a folder that was seen, or to one above.
+    seen = {os.fspath(parent) for parent in Path(top).resolve().parents}
+    for folder, subfolders, files in os.walk(top, onerror=fail, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
         if layout.MARKER in files:
             subfolders.clear()
             files.remove(layout.MARKER)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        paths = (os.path.join(folder, name) for name in sorted(files) if not name.startswith("."))
-        yield from filter(os.path.isfile, paths)
+        for path in (os.path.join(folder, n) for n in sorted(files) if not n.startswith(".")):
+            if os.path.isfile(path):
+                yield path
+            elif not os.path.exists(path) and os.path.islink(path):
+                log.warning("%s is a link that leads nowhere, so it was skipped.", printable(path))
 
 
 def _in_store(address: S3Path) -> Iterator[Source]:

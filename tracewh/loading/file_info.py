@@ -5,10 +5,8 @@ from pathlib import PurePath
 
 from tracewh.formats import READER_VERSION
 from tracewh.loading.choices import Capture, Choices
-from tracewh.query.library import Library
-from tracewh.query.session import Session
+from tracewh.query.run import sound_commits
 from tracewh.storage.layout import RankKey, Root
-from tracewh.storage.store import store_of
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,10 @@ class FileInfo:
     part: int | None = None
     parts: int | None = None
     device_events: int | None = None
+    world_size: int | None = None
+    files: str | None = None
+    # Of a stored rank, once its files were checked. It is no column.
+    is_damaged: bool = False
 
     @property
     def identity(self) -> tuple[str, int]:
@@ -65,7 +67,7 @@ class FileInfo:
 
     def is_outdated(self, asked: Choices) -> bool:
         """Whether ingesting the same content now would give what is asked, or more at no loss."""
-        if asked.steps not in (None, self.step_pattern):
+        if self.is_damaged or asked.steps not in (None, self.step_pattern):
             return True
         if self.counted_starts and asked.first_step(self.part) not in (None, self.first_step):
             return True
@@ -89,8 +91,6 @@ class FileInfo:
 
 
 def stored_ranks(root: Root) -> dict[RankKey, FileInfo]:
-    if not store_of(root).fetch_commits():
-        return {}
-    columns = ", ".join(field.name for field in fields(FileInfo))
-    rows = Session(root).query(f"SELECT run, rank, {columns} FROM ranks", library=Library())
-    return {RankKey(row.pop("run"), row.pop("rank")): FileInfo(**row) for row in rows.to_pylist()}
+    """A rank whose commit is damaged counts as absent, so that its trace takes its place again."""
+    rows = sound_commits(root, [f.name for f in fields(FileInfo) if f.name != "is_damaged"])
+    return {RankKey(row.pop("run"), row.pop("rank")): FileInfo(**row) for row in rows}

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import Literal
 
+from tracewh import memory
 from tracewh.errors import BadTrace, NotATrace
 from tracewh.formats.trace import ReadOptions
 from tracewh.loading import file_names, processes, runs
@@ -23,8 +24,12 @@ from tracewh.loading.steps.numbering import first_steps
 from tracewh.loading.workers import Workers
 from tracewh.query.catalog import Catalog
 from tracewh.storage import commits, layout
+from tracewh.storage.integrity import Checker
 from tracewh.storage.layout import Root
 from tracewh.storage.store import Scratch, Writer, store_of
+
+# Under a memory cap, fewer work at once. A file takes this much if it holds some 5 GB of JSON.
+_BYTES_PER_CORE, _BYTES_PER_FILE = 200_000_000, 750_000_000
 
 # Given files with their choices, and an outbox, it stages them in other processes, in any order.
 RemoteStager = Callable[
@@ -71,6 +76,7 @@ class Ingest:
         self._progress_lock = threading.Lock()
         self._done_bytes = self._total_bytes = 0
         self._stopped = False
+        self._is_damaged: dict[str, bool] = {}
         # Each has an item for each rank of a file.
         self._outcomes: dict[Source, list[Outcome]] = defaultdict(list)
         self._infos: dict[Source, list[FileInfo]] = {}
@@ -170,13 +176,15 @@ class Ingest:
             with suppress(OSError):
                 stamps[source] = source.stamp()
                 self._total_bytes += stamps[source][0]
+        self.jobs = memory.at_most(self.jobs, _BYTES_PER_CORE)
         remote, sizes = self.remote, {source: stamp[0] for source, stamp in stamps.items()}
         if (
             not remote
             and self.prepare_process
             and processes.are_worth_it(sizes, self.root, self.jobs)
         ):
-            remote = partial(processes.stage, self.jobs, self.prepare_process)
+            count = memory.at_most(self.jobs, memory.OWN_BYTES + _BYTES_PER_CORE)
+            remote = partial(processes.stage, count, self.prepare_process)
         if remote and sources:
             self._advance(0)
             if catalog:
@@ -193,7 +201,7 @@ class Ingest:
                     self._take(source, result)
                     self._advance(size)
             return
-        files_at_once = min(len(sources) or 1, self.jobs)
+        files_at_once = memory.at_most(min(len(sources) or 1, self.jobs), _BYTES_PER_FILE)
         with Workers(self.jobs) as workers, ThreadPoolExecutor(files_at_once) as files:
             options = ReadOptions(workers, self.jobs // files_at_once + 1)
 
@@ -238,8 +246,19 @@ class Ingest:
 
     def _plan(self, stored: runs.Stored) -> list[Placement]:
         files = [runs.Candidate(s, info) for s in self._sources for info in self._infos.get(s, ())]
+        stored = self._checked(stored, {file.info.content_hash for file in files})
         jobs = runs.assign(files, stored, self.run)
         return [placement for job in jobs for placement in place(job, stored, replace=self.replace)]
+
+    def _checked(self, stored: runs.Stored, contents: set[str]) -> runs.Stored:
+        """Mark the ranks of these contents whose files are damaged, which has them written again."""
+        same = [key for key, info in stored.items() if info.content_hash in contents]
+        if due := [key for key in same if stored[key].ingest_id not in self._is_damaged]:
+            checker = Checker(store := store_of(self.root), due, trusts_listing=True)
+            found = store.each(lambda k: checker.files(k, stored[k].ingest_id, stored[k].files), due)
+            self._is_damaged |= {stored[k].ingest_id: bool(f) for k, f in zip(due, found, strict=True)}
+        damaged = (key for key in same if self._is_damaged[stored[key].ingest_id])
+        return stored | {key: replace(stored[key], is_damaged=True) for key in damaged}
 
     def _unstaged(self, placements: list[Placement]) -> list[Source]:
         wanted = (placement.candidate.source for placement in placements if placement.writes)

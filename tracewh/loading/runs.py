@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import PurePath
 
-from tracewh.loading import file_names
+from tracewh.loading import file_names, folders
 from tracewh.loading.discovery import Source
 from tracewh.loading.file_info import FileInfo
 from tracewh.storage import layout
@@ -40,13 +40,10 @@ class Job:
 
 def assign(candidates: list[Candidate], stored: Stored, run: str | None) -> list[Job]:
     """Group the files, and give each its rank."""
-    by_folder = defaultdict(list)
-    for candidate in candidates:
-        by_folder[None if run else candidate.info.path.parent].append(candidate)
     origins = {key.run: info.origin for key, info in stored.items()}
     jobs = []
-    for group in by_folder.values():
-        folder = group[0].info.path.parent
+    groups = {candidates[0].info.path.parent: candidates} if run and candidates else _by_folder(candidates, stored)
+    for folder, group in groups.items():
         _state_ranks(group)
         if run:
             jobs.append(Job(run, origins.get(run) or _chosen_origin(run, group[0]), group))
@@ -60,6 +57,30 @@ def assign(candidates: list[Candidate], stored: Stored, run: str | None) -> list
         job.foreign = {name for name, origin in origins.items() if origin != job.origin}
         _number_workers(job, ranks_of_job(job, stored))
     return jobs
+
+
+def _by_folder(candidates: list[Candidate], stored: Stored) -> dict[PurePath, list[Candidate]]:
+    """The ranks of a job that lie in several folders go under one."""
+    own = defaultdict(list)
+    for candidate in candidates:
+        own[candidate.info.path.parent].append(candidate)
+    # What is stored under its own folder's or file's name stays there.
+    settled = {i.path.parent for i in stored.values() if i.origin.startswith(_text(i.path.parent))}
+    new, old = defaultdict(list), defaultdict(list)
+    for folder in own.keys() - settled:
+        _state_ranks(own[folder])
+        for each in own[folder]:
+            if each.rank is not None and not file_names.is_front_end(each.info.path):
+                new[folder].append(folders.Member(each.rank, each.info))
+    for key, info in stored.items():
+        old[info.path.parent].append(folders.Member(key.rank, info))
+    gathered = folders.gathered(dict(sorted(new.items())), old, _text)
+    groups = defaultdict(list)
+    for candidate in candidates:
+        folder = candidate.info.path.parent
+        is_rank = candidate.rank is not None and not file_names.is_front_end(candidate.info.path)
+        groups[gathered.get(folder, folder) if is_rank else folder].append(candidate)
+    return groups
 
 
 def _text(origin: PurePath) -> str:

@@ -7,8 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from tracewh.errors import BadTrace
 from tracewh.formats import READER_VERSION, registry
 from tracewh.formats.content import Content
@@ -23,7 +21,7 @@ from tracewh.loading.workers import Workers
 from tracewh.loading.writing import write_tables
 from tracewh.loading.written import store_op_infos
 from tracewh.loading.xla_ops import xla_ops
-from tracewh.storage import parquet
+from tracewh.storage import integrity, parquet
 from tracewh.storage.layout import Root
 from tracewh.storage.staging import new_id
 from tracewh.storage.store import Ready, store_of
@@ -38,10 +36,8 @@ class Staged(NamedTuple):
         """Write the commit, which is all that depends on where the file was placed."""
         row = asdict(self.header) | asdict(self.info)
         row |= {"origin": origin, "header": self.header.text}
-        schema = parquet.arrow_schema("ranks")
-        columns = {field.name: pa.array([row[field.name]], field.type) for field in schema}
         commit = scratch / f"{self.info.ingest_id}.commit"
-        parquet.write(commit, "ranks", [columns])
+        parquet.write_commit(commit, row)
         return Ready(self.folder, commit)
 
 
@@ -133,6 +129,8 @@ def _write(file: _File, trace: Trace, part: int, ingest_id: str, folder: Path) -
         part=part,
         parts=parts,
         device_events=links.device_events,
+        world_size=header.world_size,
+        files=integrity.describe(folder, options.workers),
     )
 
 

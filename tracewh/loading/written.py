@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from tracewh.formats.arrays import Ints, from_ints, to_ints
 from tracewh.query.library import Library
+from tracewh.query.memory import MemoryBound
 from tracewh.query.parsing import uses_of
 from tracewh.query.session import connect
 from tracewh.query.tables import lazy_view, literal, no_glob
@@ -32,7 +33,8 @@ def query(folder: Path, name: str, cores: int, **inputs: pa.Table) -> pa.Table:
     text = query_text(name)
     tables, definitions = Library().needed_by(uses_of(text))
     with connect() as database:
-        database.execute(f"SET threads = {cores}; SET temp_directory = ''")
+        database.execute(f"SET threads = {cores}")
+        bound = MemoryBound(database)
         for table in tables:
             file = literal(no_glob(str(folder / f"{table}.parquet")))
             scan = f"read_parquet({file}, hive_partitioning = false)"
@@ -42,7 +44,7 @@ def query(folder: Path, name: str, cores: int, **inputs: pa.Table) -> pa.Table:
             database.execute(definition.create(temporary=True, one="rank"))
         for input_name, rows in inputs.items():
             database.register(input_name, rows)
-        return database.sql(text).to_arrow_table()
+        return bound.within(lambda: database.sql(text).to_arrow_table())
 
 
 def store_op_infos(folder: Path, infos: Sequence[OpInfo]) -> None:

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from tracewh.errors import TracewhError, listing, suggestion
+from tracewh.errors import StoreError, TracewhError, listing, log, suggestion
 from tracewh.query.library import Library
 from tracewh.query.session import Params, Session
 from tracewh.query.texts import query_text
-from tracewh.storage.layout import RankKey
+from tracewh.storage.integrity import damaged_commits
+from tracewh.storage.layout import RankKey, Root
+from tracewh.storage.store import store_of
 
 Row = dict[str, Any]
 
@@ -97,6 +99,37 @@ def list_runs(session: Session, run: str | None = None, rank: int | None = None)
     return session.query(
         query_text("run/facts"), run=run, rank=rank, library=Library(), is_select=True
     )
+
+
+def list_every_run(session: Session) -> pa.Table:
+    """A run with a damaged file is listed too, with what its folders tell."""
+    try:
+        return list_runs(session)
+    except StoreError:
+        raise
+    except TracewhError:
+        pass
+    schema = list_runs(Session(session.root, hidden=set(session.store.committed()))).schema
+    rows = []
+    for run in find_runs(session):
+        try:
+            rows.append(run.facts)
+        except StoreError:
+            raise
+        except TracewhError as error:
+            log.warning("%s", error)
+            rows.append({"run": run.name, "ranks": len(run.ranks)})
+    return pa.Table.from_pylist(rows, schema)
+
+
+def sound_commits(root: Root, columns: Sequence[str]) -> list[Row]:
+    """Return `run`, `rank` and these columns of `ranks`, less the ranks whose commit is damaged."""
+    store = store_of(root)
+    if not (keys := store.committed()):
+        return []
+    session = Session(root, hidden=damaged_commits(store, keys))
+    text = f"SELECT run, rank, {', '.join(columns)} FROM ranks"
+    return list(session.query(text, library=Library()).to_pylist())
 
 
 def find_ranks(session: Session, run: object = None, rank: object = None) -> list[RankKey]:

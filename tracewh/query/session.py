@@ -11,7 +11,7 @@ import duckdb
 import pyarrow as pa
 
 from tracewh.errors import StoreError, TracewhError
-from tracewh.query import flattening, messages, tables
+from tracewh.query import damage, flattening, messages, tables
 from tracewh.query.definition import Definition
 from tracewh.query.library import Library
 from tracewh.query.memory import MemoryBound
@@ -19,6 +19,7 @@ from tracewh.query.merging import Merger
 from tracewh.query.parsing import Unparsable, Uses, guess_uses, open_databases, uses_of
 from tracewh.query.summaries import Summary, summary_of
 from tracewh.storage import layout
+from tracewh.storage.integrity import Damage
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store, store_of
 
@@ -60,9 +61,9 @@ def _no_rows_yet(runs: frozenset[str]) -> dict[tuple[str, str | None], _Kept]:
 
 
 class Session:
-    def __init__(self, root: layout.Root, events_where: str | None = None) -> None:
-        """With `events_where`, every view sees only the events that meet that condition."""
-        self.root = root
+    def __init__(self, root: layout.Root, events_where: str | None = None, hidden: Collection[layout.RankKey] = ()) -> None:
+        """Every view sees only the events that meet `events_where`, and no `hidden` rank."""
+        self.root, self._hidden = root, hidden
         self._events_where = events_where
         # Until a statement that may change a setting, which could change a result.
         self._is_as_opened = True
@@ -106,7 +107,7 @@ class Session:
         `fetch` runs it in another way, on a cursor that has the views.
         """
         library = library or Library(self.root)
-        snapshot = self.store.snapshot(run, rank)
+        snapshot = self._snapshot(run, rank)
         asked = library.digest, sql, params, inputs
         summary = self._summary(snapshot, *asked) if is_select else None
         if summary and (result := summary.read()) is not None:
@@ -117,6 +118,7 @@ class Session:
             # It may do what must not be done twice, or set a limit of its own.
             self.memory.lift()
             self._is_as_opened &= _only_selects(database, sql)
+        damaged: list[Damage] = []
         for _ in range(_ATTEMPTS):
             # Temporary views belong to one cursor, so threads do not disturb each other.
             with database.cursor() as cursor:
@@ -130,7 +132,7 @@ class Session:
                     for name, table in kept.items():
                         cursor.register(name, table)
                     rest = library.without(kept).needed_by(uses)
-                    self._create_views(cursor, snapshot, *rest, library, keeps)
+                    self._create_views(cursor, snapshot, *rest, library, keeps, damaged)
                     for name, table in (inputs or {}).items():
                         cursor.register(name, table)
                     is_deep = is_select and len(needed[1]) >= _MANY_DEFINITIONS
@@ -138,14 +140,21 @@ class Session:
                     result = self.memory.within(partial(get, cursor, sql, params))
                 except duckdb.Error as error:
                     # A writer may have replaced or dropped a rank whose files were listed.
-                    state, snapshot = snapshot, self.store.snapshot(run, rank)
-                    if state == snapshot:
+                    state, snapshot = snapshot, self._snapshot(run, rank)
+                    if state != snapshot:
+                        damaged = []
+                        continue
+                    sound = {k: id_ for k, id_ in state.items() if k not in {d.key for d in damaged}}
+                    if not (found := damage.behind(error, self.store, sound, needed[0])):
+                        if damaged and isinstance(error, duckdb.FatalException):
+                            raise TracewhError(damaged[0].line(self.root)) from error
                         raise _failure(cursor, error, library, uses) from error
+                    damaged += found
                     continue
             state = snapshot
             if "ranks" in needed[0]:
                 # A commit keeps its path when replaced, so it may be newer than the data read.
-                snapshot = self.store.snapshot(run, rank)
+                snapshot = self._snapshot(run, rank)
             if state.items() <= snapshot.items():
                 if is_select and (summary := self._summary(state, *asked)):
                     summary.write(result, needed[1])
@@ -153,6 +162,9 @@ class Session:
             if len(needed[0]) == 1:
                 return result
         raise TracewhError("The warehouse kept changing during the query. Try again.")
+
+    def _snapshot(self, run: str | None, rank: int | None) -> dict[layout.RankKey, str]:
+        return {k: id_ for k, id_ in self.store.snapshot(run, rank).items() if k not in self._hidden}
 
     def _summary(self, snapshot: dict[layout.RankKey, str], *asked: object) -> Summary | None:
         if not self._is_as_opened:
@@ -190,6 +202,8 @@ class Session:
             except duckdb.Error as error:
                 if not snapshot.items() <= self.store.snapshot().items():
                     raise TracewhError("The run was replaced or dropped meanwhile.") from error
+                for each in damage.behind(error, self.store, snapshot, TABLES)[:1]:
+                    raise TracewhError(each.line(self.root)) from error
                 raise _failure(cursor, error, library, uses) from error
             if summary:
                 summary.write(result, behind)
@@ -209,17 +223,22 @@ class Session:
         definitions: list[Definition],
         library: Library,
         keeps: Collection[str] = ("run", "rank"),
+        damaged: Collection[Damage] = (),
     ) -> None:
         """`keeps` has the scopes of the views to keep."""
         for table in table_names:
+            # Without its commit, none of a rank's files can be trusted.
+            lost = {each.key: each for each in damaged if each.table in (table, "ranks")}
             paths = [
                 f"{self.root}/{key.commit if table == 'ranks' else key.data_file(table, ingest_id)}"
                 for key, ingest_id in snapshot.items()
+                if key not in lost
             ]
             select = tables.over_files(table, self.root, tables.listed(paths) if paths else None)
             if "rank" in keeps:
                 scans = sum(table in each.uses.relations for each in definitions)
                 select = self._merger.quickest(cursor, select, snapshot, max(scans, 1))
+            select = " UNION ALL ".join([select, *damage.in_place_of(table, lost.values(), self.root)])
             if table == "events" and self._events_where:
                 select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))
@@ -330,6 +349,8 @@ def _uses(sql: str, library: Library, inputs: Collection[str] = ()) -> Uses:
 def _failure(
     cursor: duckdb.DuckDBPyConnection, error: duckdb.Error, library: Library, uses: Uses
 ) -> TracewhError:
+    if line := damage.raised(error):
+        return TracewhError(line)
     # DuckDB keeps only the text of what a file system raises.
     if raised := re.search(r"\b(?:StoreError|Denied|Conflict|FileNotFoundError): (.*)", str(error)):
         return StoreError(raised[1])

@@ -58,10 +58,14 @@ def _no_rows(columns: Iterable[Column]) -> str:
     return f"SELECT {', '.join(f'NULL::{c.type} AS {c.name}' for c in columns)} WHERE false"
 
 
+def no_rows(table: str) -> str:
+    return _no_rows((*PARTITION, *TABLES[table].columns))
+
+
 def over_files(table: str, root: layout.Root, files: str | None) -> str:
     """Select the table from an expression that lists its committed files, or from none."""
     if files is None:
-        return _no_rows((*PARTITION, *TABLES[table].columns))
+        return no_rows(table)
     scan = f"SELECT {_scan(table, root, files)}"
     return f"SELECT run, rank, * EXCLUDE (run, rank, filename) FROM ({scan})"
 

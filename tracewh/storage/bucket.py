@@ -94,6 +94,20 @@ class Bucket(Store):
             Stat(entry.size, entry.etag.strip('"')) if (entry := listed().get(name)) else Stat()
         )
 
+    def read_commit(self, key: RankKey, *, afresh: bool = False) -> bytes | None:
+        path = self.root / key.commit
+        with suppress(FileNotFoundError):
+            if afresh or not (etag := self.client.cache.listed.get(path)):
+                return self.client.get(path)[0]
+            return filesystem.read_version(self.client, path, etag)
+        return None
+
+    @contextmanager
+    def fetched(self, name: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="tracewh-") as folder:
+            self.client.download(self.root / name, copy := Path(folder) / "copy")
+            yield copy
+
     def own_sql(self) -> Iterator[tuple[S3Path, bytes]]:
         folder = self.root / layout.USER_SQL
         listed = self.client.under(folder)
@@ -102,15 +116,6 @@ class Bucket(Store):
             if layout.is_sql_file(path.name):
                 with suppress(FileNotFoundError):
                     yield path, filesystem.read_version(self.client, path, listed[name].etag)
-
-    def fetch_commits(self) -> bool:
-        def fetch(key: RankKey) -> None:
-            with suppress(FileNotFoundError):
-                filesystem.read_version(self.client, self.root / key.commit, etags[key])
-
-        etags = self._commits()
-        each(fetch, etags)
-        return bool(etags)
 
     def attach(self, database: "duckdb.DuckDBPyConnection") -> None:
         database.register_filesystem(filesystem.for_duckdb())

@@ -14,7 +14,7 @@ from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from tracewh.errors import StoreError, TracewhError, os_errors
+from tracewh.errors import os_errors
 from tracewh.storage import layout
 from tracewh.storage.layout import RankKey, Root
 from tracewh.storage.schema import DATA_TABLES
@@ -28,6 +28,10 @@ R = TypeVar("R")
 # Exists while the tables may hold files that no commit names. It is empty, so that a run can be
 # dropped from a full disk.
 CHANGING = ".changing"
+
+
+class _DamagedCommit(Exception):
+    pass
 
 
 class Scratch(NamedTuple):
@@ -75,6 +79,14 @@ class Store(ABC):
         """Give a way to look up the files under the folder whose names start so."""
 
     @abstractmethod
+    def read_commit(self, key: RankKey, *, afresh: bool = False) -> bytes | None:
+        """Return it as it was last listed, or as it is now. It is None if there is none."""
+
+    @abstractmethod
+    def fetched(self, name: str) -> AbstractContextManager[Path]:
+        """Give a file on this machine with that one's content."""
+
+    @abstractmethod
     def own_sql(self) -> Iterator[tuple[Root, bytes]]: ...
 
     @abstractmethod
@@ -103,10 +115,6 @@ class Store(ABC):
     def attach(self, database: "duckdb.DuckDBPyConnection") -> None:  # noqa: B027
         """Let the database read the warehouse's files."""
 
-    def fetch_commits(self) -> bool:
-        """Prepare for reading all of `ranks`. Return false if it is certain to be empty."""
-        return self.has_folder("ranks")
-
     def snapshot(self, run: str | None = None, rank: int | None = None) -> dict[RankKey, str]:
         """Return the ingest id of each committed rank."""
         return self._named_ids(self.committed(run, rank))
@@ -116,22 +124,28 @@ class Store(ABC):
         stored = self.stored_ids("events", keys)
         ids = {key: stored[key][0] if len(stored.get(key, ())) == 1 else "" for key in keys}
         unsure = [key for key in keys if not ids[key]]
-        ids.update(zip(unsure, self.each(self._read_id, unsure), strict=True))
+        ids.update(zip(unsure, self.each(self._id_or_unknown, unsure), strict=True))
         return {key: ingest_id for key, ingest_id in ids.items() if ingest_id}
+
+    def _id_or_unknown(self, key: RankKey) -> str:
+        """No file has that id, so only a query that needs this rank fails."""
+        try:
+            return self._read_id(key)
+        except _DamagedCommit:
+            return "unknown"
 
     def _read_id(self, key: RankKey) -> str:
         """Return the ingest id that the rank's commit names now, or '' if it has none."""
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        path = self.root / key.commit
-        try:
-            file = pq.ParquetFile(pa.BufferReader(path.read_bytes()))
-            return str(file.read(["ingest_id"], use_threads=False)[0][0].as_py())
-        except FileNotFoundError:
+        if (commit := self.read_commit(key, afresh=True)) is None:
             return ""
-        except (pa.ArrowException, IndexError) as error:
-            raise TracewhError(f"{path} is damaged. Restore it, or drop the run.") from error
+        try:
+            file = pq.ParquetFile(pa.BufferReader(commit))
+            return str(file.read(["ingest_id"], use_threads=False)[0][0].as_py())
+        except (pa.ArrowException, OSError, IndexError, ValueError) as error:
+            raise _DamagedCommit from error
 
     def event_bytes(self, snapshot: dict[RankKey, str]) -> dict[RankKey, int]:
         """Return the size of each rank's events, less those that have gone since."""
@@ -160,10 +174,11 @@ class Store(ABC):
         def of_rank(key: RankKey) -> dict[str, str]:
             try:
                 named = self._read_id(key) if key in committed else ""
-            except StoreError:
-                raise
-            except TracewhError:
+            except _DamagedCommit:
                 # With a damaged commit, nobody can tell which files are left over.
+                return {}
+            # A commit whose files are all absent may itself be what is damaged.
+            if named and named not in files[key].values():
                 return {}
             return {name: id_ for name, id_ in files[key].items() if id_ != named}
 

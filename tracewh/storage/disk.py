@@ -51,6 +51,15 @@ class Disk(Store):
     def stats(self, folder: str, start: str = "") -> Callable[[str], Stat]:
         return lambda name: _stat(f"{self.root}/{folder}/{name}")
 
+    def read_commit(self, key: RankKey, *, afresh: bool = False) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return (self.root / key.commit).read_bytes()
+        return None
+
+    @contextmanager
+    def fetched(self, name: str) -> Iterator[Path]:
+        yield self.root / name
+
     def own_sql(self) -> Iterator[tuple[Path, bytes]]:
         return sql_files(self.root / layout.USER_SQL)
 

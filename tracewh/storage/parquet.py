@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tracewh.formats.ahead import one_ahead
+from tracewh.storage import integrity
 from tracewh.storage.commits import sync
 from tracewh.storage.schema import TABLES
 
@@ -50,19 +51,39 @@ def write(
 
     A helper prepares the next row group while this thread encodes one.
     """
+    with pa.OSFile(str(path), "wb") as file:
+        _encode(file, table, batches, helper, {})
+    sync(path)
+
+
+def write_commit(path: Path, row: Mapping[str, object]) -> None:
+    columns = {f.name: pa.array([row[f.name]], f.type) for f in arrow_schema("ranks")}
+    sink = pa.BufferOutputStream()
+    _encode(sink, "ranks", [columns], None, {integrity.SEAL_KEY: integrity.BLANK_SEAL})
+    path.write_bytes(integrity.sealed(sink.getvalue().to_pybytes()))
+    sync(path)
+
+
+def _encode(
+    file: pa.NativeFile,
+    table: str,
+    batches: Iterable[Mapping[str, pa.Array]],
+    helper: Executor | None,
+    footer: dict[str, str],
+) -> None:
     schema = arrow_schema(table)
     groups = _row_groups(_conform(batch, schema) for batch in batches)
     writer = None
-    with pa.OSFile(str(path), "wb") as file:
-        try:
-            for group in one_ahead(groups, helper) if helper else groups:
-                writer = writer or _open(file, group.schema)
-                writer.write_table(group, row_group_size=len(group))
-            writer = writer or _open(file, schema)
-        finally:
-            if writer:
-                writer.close()
-    sync(path)
+    try:
+        for group in one_ahead(groups, helper) if helper else groups:
+            writer = writer or _open(file, group.schema)
+            writer.write_table(group, row_group_size=len(group))
+        writer = writer or _open(file, schema)
+        if footer:
+            writer.add_key_value_metadata(footer)
+    finally:
+        if writer:
+            writer.close()
 
 
 def _open(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:

@@ -170,6 +170,7 @@ TABLES = {
         ("part", "INTEGER", "Its place among the ranks of its file, from 0."),
         ("parts", "INTEGER", "Number of ranks in its file."),
         ("device_events", "BIGINT", "Kernels, copies and memsets read."),
+        ("files", "VARCHAR", "The size and MD5 of each table's file, as JSON."),
     ),
     "args": _table(
         "The args of `events`, apart so that most queries never read them. "

@@ -1,9 +1,11 @@
 """The requests that tracewh makes of a store, and one line for each way in which they fail."""
 
 import errno
+import math
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -35,6 +37,7 @@ R = TypeVar("R")
 # As a condition: there must be no such object yet.
 ABSENT = "*"
 AT_ONCE = 16
+TIMEOUT_S = 15.0
 # S3 takes at most 5 GB in one request.
 _ONE_REQUEST_BYTES = 4 << 30
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
@@ -79,9 +82,13 @@ class Client:
     def __init__(self) -> None:
         self.cache = Cache()
         self._is_answering = False
+        # When a request first timed out, if none has been answered since; and when it gave up.
+        self._silent_since: float | None = None
+        self._gave_up_at = -math.inf
+        self._deletes_in_batches = True
         config = Config(
             connect_timeout=5,
-            read_timeout=15,
+            read_timeout=TIMEOUT_S,
             retries={"mode": "standard", "total_max_attempts": 4},
             max_pool_connections=4 * AT_ONCE,
             # Many stores other than Amazon's reject the newer checksums.
@@ -98,14 +105,29 @@ class Client:
         except (exceptions.BotoCoreError, ValueError) as error:
             raise StoreError(f"The AWS settings cannot be used: {_line(error)}.") from error
         self.s3.meta.events.register_first("needs-retry.s3", self._limit_retries)
+        self.s3.meta.events.register_first("before-send.s3", self._fail_if_given_up)
         self.endpoint = urlsplit(self.s3.meta.endpoint_url).netloc.rpartition("@")[2]
 
     def _limit_retries(self, caught_exception: Exception | None, **_: object) -> None:
         """A store that has not answered yet is most likely the wrong one, so do not wait for it."""
         if caught_exception is None:
-            self._is_answering = True
-        elif not self._is_answering:
+            self._is_answering, self._silent_since = True, None
+        elif not self._is_worth_retrying(caught_exception):
             raise caught_exception
+
+    def _is_worth_retrying(self, error: Exception) -> bool:
+        """One that has stopped answering gets a second chance, but not one for each request."""
+        now = time.monotonic()
+        if isinstance(error, exceptions.ReadTimeoutError | exceptions.ConnectTimeoutError):
+            self._silent_since = self._silent_since or now
+            if now - self._silent_since > TIMEOUT_S / 2 or not self._is_answering:
+                self._gave_up_at, self._is_answering = now, False
+        return self._is_answering
+
+    def _fail_if_given_up(self, **_: object) -> None:
+        """What is queued, and the cleaning up, would each wait all over again."""
+        if time.monotonic() - self._gave_up_at < TIMEOUT_S / 3:
+            raise exceptions.EndpointConnectionError(endpoint_url=self.endpoint)
 
     @contextmanager
     def _errors(self, verb: str, path: Address) -> Iterator[None]:
@@ -121,6 +143,8 @@ class Client:
         except (exceptions.SSLError, exceptions.ProxyConnectionError) as error:
             raise StoreError(f"{start} {_line(error)}.") from error
         except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+            if isinstance(error, exceptions.ReadTimeoutError):
+                self._gave_up_at = time.monotonic()
             # So that cleaning up does not wait all over again.
             self._is_answering = False
             raise StoreError(
@@ -208,8 +232,8 @@ class Client:
                 exceptions.IncompleteReadError,
                 exceptions.ReadTimeoutError,
                 exceptions.ResponseStreamingError,
-            ):
-                if not self._is_answering:
+            ) as error:
+                if not self._is_worth_retrying(error):
                     raise
                 return attempt()
 
@@ -284,16 +308,32 @@ class Client:
         """Delete objects of one bucket."""
         for first in range(0, len(paths), 1000):
             batch = {path.key: path for path in paths[first : first + 1000]}
-            keys = [{"Key": key} for key in batch]
-            with self._errors("delete", paths[first]):
-                answer = self.s3.delete_objects(
-                    Bucket=paths[first].bucket, Delete={"Objects": keys, "Quiet": True}
-                )
+            if (answer := self._delete_batch(list(batch.values()))) is None:
+                each(self._delete_one, batch.values())
+                continue
             for failed in answer.get("Errors", ()):
                 path, code = batch.get(failed["Key"], failed["Key"]), failed.get("Code")
                 if code != "NoSuchKey":
                     kind = Denied if code == "AccessDenied" else StoreError
                     raise kind(f"Cannot delete {path}: the store answers {code}.")
+
+    def _delete_batch(self, paths: Sequence[Address]) -> Any:
+        """Return None if the store takes no batches: some refuse the checksum that boto3 sends."""
+        if self._deletes_in_batches:
+            wanted = {"Objects": [{"Key": path.key} for path in paths], "Quiet": True}
+            with self._errors("delete", paths[0]):
+                try:
+                    return self.s3.delete_objects(Bucket=paths[0].bucket, Delete=wanted)
+                except exceptions.ClientError as error:
+                    status = error.response["ResponseMetadata"].get("HTTPStatusCode")
+                    if status not in (400, 405, 411, 501) or _code(error) in _BAD_CREDENTIALS:
+                        raise
+            self._deletes_in_batches = False
+        return None
+
+    def _delete_one(self, path: Address) -> None:
+        with suppress(FileNotFoundError), self._errors("delete", path):
+            self.s3.delete_object(Bucket=path.bucket, Key=path.key)
 
 
 def _code(error: Any) -> str:
