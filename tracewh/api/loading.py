@@ -1,15 +1,17 @@
 """The public way to load traces."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tracewh.api.warehouse import Warehouse
 from tracewh.api.workers import cluster_of, usable_cores
 from tracewh.errors import TracewhError, log
-from tracewh.storage import layout
+from tracewh.storage import commits, layout
+from tracewh.storage import tags as stored_tags
 from tracewh.storage.layout import Place
 from tracewh.storage.s3.address import S3Path
+from tracewh.storage.store import store_of
 
 if TYPE_CHECKING:
     from tracewh.loading.ingest import Outcome
@@ -25,6 +27,7 @@ def ingest(
     ray: bool | str = False,
     steps: str | None = None,
     graph_capture: Place | None = None,
+    tags: Mapping[str, object] | None = None,
 ) -> Warehouse:
     """Load trace files, folders or globs into a warehouse, creating it if need be, and open it.
 
@@ -33,11 +36,11 @@ def ingest(
     Ray cluster, and `jobs` is the cores of one task. `steps` is a regular expression for the names
     of the host events that mark steps, where those that tracewh finds are not the ones you mean.
     `graph_capture` is the trace, or a folder of them, in which the job's CUDA or HIP graphs were
-    captured; it gives their kernels ops, shapes and modules.
+    captured; it gives their kernels ops, shapes and modules. `tags` label the files' runs.
     """
     options = {"skip_debug": bool(skip_debug), "replace": replace, "steps": steps}
     outcomes = ingest_files(
-        paths, warehouse, run, jobs, ray, graph_capture=graph_capture, **options
+        paths, warehouse, run, jobs, ray, graph_capture=graph_capture, tags=tags, **options
     )
     for message in dict.fromkeys(m for each in outcomes for m in (*each.warnings, *each.notes)):
         log.warning("%s", message)
@@ -52,6 +55,7 @@ def ingest_files(
     run: str | None = None,
     jobs: int | None = None,
     ray: bool | str = False,
+    tags: Mapping[str, object] | None = None,
     **options: Any,
 ) -> list["Outcome"]:
     """Ingest, and say what became of each file. This serves the command line and is not public."""
@@ -59,8 +63,14 @@ def ingest_files(
 
     if jobs is not None and jobs < 1:
         raise TracewhError(f"jobs must be at least 1, not {jobs}.")
+    labels = stored_tags.checked(tags or {})
     given = [paths] if isinstance(paths, str | os.PathLike | S3Path) else list(paths)
     root, run = layout.resolve(warehouse), None if run is None else str(run)
     with cluster_of(ray, jobs) as cluster:
         remote = cluster.stage if cluster else None
-        return Ingest(root, run, jobs or usable_cores(), remote, **options).load(given)
+        outcomes = Ingest(root, run, jobs or usable_cores(), remote, **options).load(given)
+    if labels and (runs := sorted({each.run for each in outcomes if each.run is not None})):
+        with commits.write_errors(root), (store := store_of(root)).locked() as writer:
+            for name in runs:
+                stored_tags.change(store, writer, name, labels)
+    return outcomes

@@ -15,7 +15,8 @@ from tracewh.query.run import find_ranks, find_run, list_every_run
 from tracewh.query.session import Params
 from tracewh.query.views import describe_views, read_view
 from tracewh.storage import commits
-from tracewh.storage.layout import Place, StrPath
+from tracewh.storage import tags as stored_tags
+from tracewh.storage.layout import Place, StrPath, tags_file
 
 if TYPE_CHECKING:
     from tracewh.api.critical_path import CriticalPath
@@ -92,7 +93,7 @@ class Warehouse:
         return path
 
     def diff(self, before: str, after: str, by: str = "name") -> pa.Table:
-        """Compare two runs, per step: by kernel and op `name`, by `module` or by `shape`."""
+        """Compare two runs, per step: by `name`, `op`, `category`, `module` or `shape`."""
         from tracewh.analysis.diff.changes import diff
 
         return diff(find_run(self._session, before), find_run(self._session, after), by)
@@ -147,6 +148,22 @@ class Warehouse:
         """Summarise what the warehouse holds: a row per run."""
         return list_every_run(self._session)
 
+    def tag(self, run: str, tags: Mapping[str, object]) -> None:
+        """Label a run. A key that it has gets the new value, and None or '' removes it."""
+        wanted, store = stored_tags.checked(tags), self._session.store
+        name = find_ranks(self._session, str(run))[0].run
+        with commits.write_errors(self.path), store.locked() as writer:
+            stored_tags.change(store, writer, name, wanted)
+
+    def trend(self, tags: Mapping[str, object] | None = None) -> pa.Table:
+        """Return the step time of the runs with these tags, in the order in which they were recorded.
+
+        A run has `changed` if the level moved there, beyond the noise, and stayed.
+        """
+        from tracewh.analysis.trend.history import trend
+
+        return trend(self._session, stored_tags.checked(tags or {}))
+
     def verify(self, run: str | None = None) -> pa.Table:
         """Check the stored files against their commits. Return a row per damaged or missing one."""
         from tracewh.query.verify import as_table, verify
@@ -167,6 +184,9 @@ class Warehouse:
             store.clear_leftovers()
             with store.changing() as writer:
                 analyses.drop(self.path, writer, run)
+                # First, or they could outlive the run, and label the next one of its name.
+                if run in stored_tags.tagged_runs(store):
+                    writer.remove([tags_file(run)])
                 writer.drop(store.committed(run))
         summaries.drop(self.path, run)
 

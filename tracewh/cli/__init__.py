@@ -26,6 +26,7 @@ from tracewh.cli import (
     report,
     shell,
     tree,
+    trend,
     views,
 )
 from tracewh.cli.options import common_options
@@ -43,6 +44,7 @@ COMMANDS = (
     critical_path.critical_path,
     tree.tree,
     diff.diff,
+    trend.trend,
     report.report,
     export.export,
     export.materialize,
@@ -50,6 +52,7 @@ COMMANDS = (
     query.show,
     views.views,
     manage.runs,
+    trend.tag,
     manage.verify,
     manage.drop,
     shell.shell,

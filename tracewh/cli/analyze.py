@@ -36,6 +36,8 @@ def analyze(
     """
     if options["steps"] is not None and not paths:
         raise click.UsageError("--steps takes effect when a trace is loaded. Give its PATH too.")
+    if options["tags"] and not paths:
+        raise click.UsageError("--tag labels the traces that are loaded. Or use `tracewh tag`.")
     outcomes = load(paths, warehouse, MAX_REMARKS, run=None, **options) if paths else []
     names = {each.run for each in outcomes if each.status in ("loaded", "unchanged")}
     if paths and not names:

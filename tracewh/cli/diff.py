@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-import tracewh
 from tracewh.cli.options import layout_options, common_options
 from tracewh.cli.output import print_lines, print_table, screen_width, warn
 from tracewh.errors import TracewhError
@@ -17,9 +16,10 @@ from tracewh.errors import TracewhError
 @click.argument("after")
 @click.option(
     "--by",
-    type=click.Choice(["name", "module", "shape"]),
+    type=click.Choice(["name", "op", "category", "module", "shape"]),
     default="name",
-    help="What to compare: kernel and op names (the default), modules, or ops by input shape.",
+    help="Compare kernel and op names (the default); device time by launching op or by category; "
+    "modules; or ops by input shape.",
 )
 @click.option(
     "--fail-over",
@@ -36,12 +36,18 @@ def diff(
 
     BEFORE and AFTER are runs in the warehouse, as `tracewh runs` lists them.
     """
+    from tracewh.analysis.diff.changes import diff as compare
+    from tracewh.analysis.diff.context import context_of
     from tracewh.output.terminal.diff import diff_lines
+    from tracewh.query.catalog import open_session
     from tracewh.query.requirements import NEEDS
+    from tracewh.query.run import find_run
 
     if fail_over is not None and not math.isfinite(fail_over):
         raise click.BadParameter("it must be a finite number.", param_hint="'--fail-over'")
-    changes = tracewh.open(warehouse).diff(before, after, by)
+    session = open_session(warehouse)
+    runs = find_run(session, before), find_run(session, after)
+    changes = compare(*runs, by)
     step = next((row for row in changes.to_pylist() if row["kind"] == "step"), None)
     if fail_over is not None and not (step and step["before_ns"]):
         raise TracewhError(
@@ -51,7 +57,8 @@ def diff(
         print_table(changes, **layout)
     else:
         markdown, width = layout.pop("format") == "markdown", screen_width()
-        print_lines(diff_lines(changes, before, after, markdown=markdown, width=width, **layout))
+        context = context_of(*runs)
+        print_lines(diff_lines(changes, before, after, context, markdown=markdown, width=width, **layout))
     if step and fail_over is not None:
         _gate(step, fail_over)
 

@@ -86,6 +86,24 @@ def layout_options(default_rows: str) -> Callable[[Command], Command]:
 
 table_options = layout_options("40 in a table, else all")
 
+
+def tags_of(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if not given:
+        return {}
+    from tracewh.storage import tags
+
+    try:
+        return tags.parse(given)
+    except TracewhError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def tag_option(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--tag", "tags", metavar="KEY=VALUE", multiple=True, callback=tags_of, help=help
+    )
+
+
 # The keyword arguments of `ingest.load`, less the run.
 ingest_options = _together(
     click.option(
@@ -98,6 +116,7 @@ ingest_options = _together(
         metavar="FILE",
         help="Trace, or folder of them, in which the CUDA or HIP graphs were captured.",
     ),
+    tag_option("Label the run, as with branch=main; repeatable."),
     click.option("--skip-debug", is_flag=True, help="Leave out Python frames and call stacks."),
     click.option("--replace", is_flag=True, help="Overwrite ranks that hold other content."),
     click.option(

@@ -29,6 +29,7 @@ class Catalog:
         self._home = root if isinstance(root, Path) else None
         self.library = Library(root)
         self._tables = {name: tables.over_folder(name, root) for name in TABLES}
+        self._tables[tables.TAGS_TABLE] = tables.over_tags(root)
         texts = [*self._tables.values(), self.library.digest]
         self._stamp = hashlib.sha256("\0".join(texts).encode()).hexdigest()
 

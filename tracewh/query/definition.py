@@ -198,7 +198,7 @@ class Definition:
 
     @property
     def has_ranks(self) -> bool:
-        return self.scope != "constant"
+        return self.scope not in ("constant", "runs")
 
     def describe(self) -> Entry:
         doc: list[str] = []

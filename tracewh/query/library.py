@@ -11,6 +11,7 @@ from tracewh.query import index, texts
 from tracewh.query.definition import Definition, Entry
 from tracewh.query.own_sql import OwnSql, admit
 from tracewh.query.parsing import Uses, tokens, word
+from tracewh.query.tables import TAGS_TABLE
 from tracewh.storage.layout import Root
 from tracewh.storage.schema import PARTITION, TABLES
 from tracewh.storage.store import store_of
@@ -90,7 +91,7 @@ class Library:
         seen: set[str] = set()
 
         def visit(uses: Uses) -> None:
-            tables.update(dict.fromkeys(sorted(uses.relations & TABLES.keys())))
+            tables.update(dict.fromkeys(sorted(uses.relations & {*TABLES, TAGS_TABLE})))
             for kind, names in (("view", uses.relations), ("macro", uses.functions)):
                 for name in sorted(names):
                     if (kind, name) in self.refused:

@@ -18,7 +18,7 @@ from tracewh.query.memory import MemoryBound
 from tracewh.query.merging import Merger
 from tracewh.query.parsing import Unparsable, Uses, guess_uses, open_databases, uses_of
 from tracewh.query.summaries import Summary, summary_of
-from tracewh.storage import layout
+from tracewh.storage import layout, tags
 from tracewh.storage.integrity import Damage
 from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store, store_of
@@ -227,6 +227,9 @@ class Session:
     ) -> None:
         """`keeps` has the scopes of the views to keep."""
         for table in table_names:
+            if table == tables.TAGS_TABLE:
+                cursor.register(table, tags.as_table(self.store, {key.run for key in snapshot}))
+                continue
             # Without its commit, none of a rank's files can be trusted.
             lost = {each.key: each for each in damaged if each.table in (table, "ranks")}
             paths = [

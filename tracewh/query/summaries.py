@@ -18,6 +18,7 @@ import xxhash
 
 from tracewh import __version__
 from tracewh.query.definition import Definition
+from tracewh.query.tables import TAGS_TABLE
 from tracewh.storage import atomic, layout
 from tracewh.storage.layout import RankKey, Root
 
@@ -42,8 +43,9 @@ class Summary:
         return None
 
     def write(self, rows: pa.Table, behind: Iterable[Definition]) -> None:
-        """A warehouse's own SQL may read other files, or the time, so its results are not kept."""
-        if rows.nbytes > MAX_BYTES or not all(each.is_builtin for each in behind):
+        """Tags change with no ingest, and a warehouse's own SQL may read anything."""
+        is_fixed = all(d.is_builtin and TAGS_TABLE not in d.uses.relations for d in behind)
+        if rows.nbytes > MAX_BYTES or not is_fixed:
             return
         content = _as_bytes(rows)
         with suppress(OSError):

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 
 from tracewh.storage import layout
-from tracewh.storage.schema import PARTITION, TABLES, Column
+from tracewh.storage.schema import PARTITION, TABLES, TAGS, Column
+
+TAGS_TABLE = f"_{TAGS}"
 
 # What stands in for hive partitioning where that cannot be used. It prunes files too.
 _RUN_AND_RANK = (
@@ -103,4 +105,15 @@ def over_folder(table: str, root: layout.Root) -> str:
     return (
         f"{select} JOIN ranks "
         "ON ranks.run = stored.run AND ranks.rank = stored.rank AND ingest_id = file_id"
+    )
+
+
+def over_tags(root: layout.Root) -> str:
+    """Select the tags that are there at the time of each query."""
+    files = literal(f"{no_glob(str(root))}/{TAGS}/run=*/tags.parquet")
+    scan = f"read_parquet({files}, allow_empty = true, filename = true, hive_partitioning = false)"
+    none = "SELECT NULL::VARCHAR AS filename, NULL::VARCHAR AS key, NULL::VARCHAR AS value WHERE false"
+    return (
+        "SELECT url_decode(regexp_extract(filename, '/run=([^/]*)/[^/]*$', 1)) AS run, key, value "
+        f"FROM ({none} UNION ALL BY NAME FROM {scan})"
     )

@@ -7,6 +7,7 @@ import pyarrow as pa
 from tracewh.errors import listing
 from tracewh.query.run import find_ranks
 from tracewh.query.session import Session
+from tracewh.storage import tags
 from tracewh.storage.integrity import Checker, Damage, lost_commits
 
 _SCHEMA = pa.schema(
@@ -34,8 +35,11 @@ def verify(session: Session, run: str | None) -> Verified:
             "misses most flipped bits. Ingest them again to add checksums."
         )
     damage = [found for each in checked for found in each.damage]
+    tagged = tags.of_runs(store, {key.run for key in keys})
+    damage += [tags.damage(run) for run, held in tagged.items() if held is None]
     return Verified(len(keys) + len(lost), sorted(damage + lost), notes)
 
 
 def as_table(damage: list[Damage]) -> pa.Table:
-    return pa.Table.from_pylist([each._asdict() | each.key._asdict() for each in damage], _SCHEMA)
+    keys = [{"run": run, "rank": rank if rank >= 0 else None} for (run, rank), *_ in damage]
+    return pa.Table.from_pylist([d._asdict() | k for d, k in zip(damage, keys, strict=True)], _SCHEMA)

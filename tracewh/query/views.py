@@ -20,8 +20,10 @@ def read_view(session: Session, name: str, run: str | None, rank: int | None) ->
     keys = find_ranks(session, run, rank)
     run, rank = None if run is None else keys[0].run, None if rank is None else keys[0].rank
     wanted = {key: value for key, value in (("run", run), ("rank", rank)) if value is not None}
-    if name in library.definitions and not library.definitions[name].has_ranks:
-        wanted = {}
+    view = library.definitions.get(name)
+    is_of_runs = view is not None and view.scope == "runs"
+    if view and not view.has_ranks:
+        wanted = {"run": run} if is_of_runs and run is not None else {}
     query = f"FROM {identifier(name)}"
     if wanted:
         query += " WHERE " + " AND ".join(f"{key} = ${key}" for key in wanted)
@@ -31,7 +33,7 @@ def read_view(session: Session, name: str, run: str | None, rank: int | None) ->
     return session.query(
         query,
         wanted or None,
-        run=run if scope in ("rank", "run") else None,
+        run=run if scope in ("rank", "run") or is_of_runs else None,
         rank=rank if scope == "rank" else None,
         library=library,
         is_select=True,

@@ -222,6 +222,14 @@ class _BucketWriter(Writer):
         self._lease.check()
         self._client.put(self._root / name, data)
 
+    def update(self, name: str, change: Callable[[bytes | None], bytes]) -> None:
+        content, etag = None, ABSENT
+        with suppress(FileNotFoundError):
+            content, entry = self._client.get(self._root / name)
+            etag = entry.etag
+        self._lease.check()
+        self._client.put(self._root / name, change(content), etag)
+
     def remove(self, names: Sequence[str]) -> None:
         self._lease.check()
         self._client.delete([self._root / name for name in names])

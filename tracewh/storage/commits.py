@@ -208,6 +208,10 @@ class Writer(ABC):
     def write(self, name: str, data: bytes) -> None: ...
 
     @abstractmethod
+    def update(self, name: str, change: Callable[[bytes | None], bytes]) -> None:
+        """Replace a small file by what `change` makes of it, unless another writer did so first."""
+
+    @abstractmethod
     def remove(self, names: Sequence[str]) -> None: ...
 
     @abstractmethod

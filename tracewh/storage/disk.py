@@ -149,6 +149,14 @@ class _DiskWriter(Writer):
         with atomic.replacing(self._root / name) as file:
             file.write(data)
 
+    def update(self, name: str, change: Callable[[bytes | None], bytes]) -> None:
+        path = self._root / name
+        content = change(path.read_bytes() if path.exists() else None)
+        with staging.scratch_folder(self._root) as folder:
+            (folder / "new").write_bytes(content)
+            sync(folder / "new")
+            self.put_if_unchanged(folder / "new", name)
+
     def remove(self, names: Sequence[str]) -> None:
         for name in names:
             (self._root / name).unlink(missing_ok=True)

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from tracewh.storage.commits import CHANGING, Stat, Store
 from tracewh.storage.layout import RankKey, common_start
-from tracewh.storage.schema import DATA_TABLES
+from tracewh.storage.schema import DATA_TABLES, TAGS
 
 SEAL_KEY = "tracewh.md5"
 # It stands in the seal's place while the commit is hashed.
@@ -35,6 +35,9 @@ class Damage(NamedTuple):
     source: str | None = None
 
     def line(self, root: object) -> str:
+        if self.table == TAGS:
+            where = f"{root}/{self.file} (run {self.key.run})"
+            return f"{where} {self.problem}. To mend it, give the run all its tags again."
         return (
             f"{root}/{self.file} (run {self.key.run}, rank {self.key.rank}) {self.problem}. "
             f"To mend it, ingest {self.source or 'its trace'} again; or drop the run."
@@ -64,7 +67,7 @@ def sealed(commit: bytes) -> bytes:
     return b"%bseal:%b%b" % (before, digest.encode(), after)
 
 
-def _is_sealed(commit: bytes) -> bool:
+def is_sealed(commit: bytes) -> bool:
     if not (seal := _SEAL.match(commit, max(commit.rfind(b"seal:"), 0))):
         return False
     return sealed(commit[: seal.start()] + BLANK_SEAL.encode() + commit[seal.end() :]) == commit
@@ -74,11 +77,11 @@ def _row_of(commit: bytes) -> dict[str, Any] | None:
     """Return None if it is damaged. One from before there were checksums must at least be read."""
     import pyarrow.parquet as pq
 
-    is_sealed = _is_sealed(commit)
-    if not is_sealed and (SEAL_KEY.encode() in commit or _SEAL.search(commit)):
+    has_seal = is_sealed(commit)
+    if not has_seal and (SEAL_KEY.encode() in commit or _SEAL.search(commit)):
         return None
     try:
-        wanted = ["ingest_id", "source", "entries", "files"] if is_sealed else None
+        wanted = ["ingest_id", "source", "entries", "files"] if has_seal else None
         table = pq.ParquetFile(pa.BufferReader(commit)).read(wanted, use_threads=False)
         [row] = table.to_pylist()
     except (pa.ArrowException, OSError, ValueError):
@@ -89,7 +92,7 @@ def _row_of(commit: bytes) -> dict[str, Any] | None:
 def damaged_commits(store: Store, keys: Sequence[RankKey]) -> set[RankKey]:
     def is_damaged(key: RankKey) -> bool:
         commit = store.read_commit(key)
-        return commit is not None and not _is_sealed(commit) and _row_of(commit) is None
+        return commit is not None and not is_sealed(commit) and _row_of(commit) is None
 
     return {key for key, found in zip(keys, store.each(is_damaged, keys), strict=True) if found}
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from tracewh.errors import TracewhError
 from tracewh.storage.s3 import address
 from tracewh.storage.s3.address import S3Path
+from tracewh.storage.schema import TAGS
 
 Root = Path | S3Path
 StrPath = str | os.PathLike[str]
@@ -44,6 +45,10 @@ class RankKey(NamedTuple):
 
 def run_folder(run: str) -> str:
     return f"run={quote(run, safe='', errors='replace')}"
+
+
+def tags_file(run: str) -> str:
+    return f"{TAGS}/{run_folder(run)}/tags.parquet"
 
 
 def common_start(keys: Collection[RankKey]) -> str:

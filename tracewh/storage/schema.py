@@ -195,3 +195,5 @@ TABLES = {
 
 # The tables whose files a row of `ranks` commits.
 DATA_TABLES = tuple(name for name in TABLES if name != "ranks")
+# The folder of the runs' tags. They belong to no rank, and SQL sees them as the table `_tags`.
+TAGS = "tags"

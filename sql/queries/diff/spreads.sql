@@ -22,16 +22,18 @@ named AS (
             WHEN side = 'device' THEN class = 'communication'
             WHEN kind = 'runtime' THEN _is_sync(name) OR blocking_call(name) IN ('copy', 'async_copy')
             ELSE _is_host_collective(name) OR ends_with(name, 'wait_tensor')
-        END, false) AS is_wait
+        END, false) AS is_wait,
+        -- A wait is never blamed on a module or a shape.
+        label IS NOT NULL AND (NOT is_wait OR $by IN ('op', 'category')) AS is_labelled
     FROM totals
 ),
 work AS (
     SELECT
         rank, step, side, is_wait,
-        -- A wait keeps its own name, so it is never blamed on a module.
-        if(is_wait OR label IS NULL, kind, $by) AS kind, if(is_wait OR label IS NULL, name, label) AS name,
+        if(is_labelled, $by, kind) AS kind, if(is_labelled, label, name) AS name,
         sum(ns) AS ns, sum(calls)::BIGINT AS calls
     FROM named
+    WHERE is_labelled OR $by NOT IN ('op', 'category')
     GROUP BY ALL
 ),
 cells AS (

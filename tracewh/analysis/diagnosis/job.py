@@ -3,24 +3,36 @@
 from functools import cached_property
 
 from tracewh.query.library import Library
-from tracewh.query.run import Row, Run
+from tracewh.query.run import Row, Run, TypicalStep
 from tracewh.query.texts import query_text
 
 
 class Job:
-    def __init__(self, run: Run) -> None:
-        self._run, self.step = run, run.typical_step
-        self._rank = run.of_rank(self.step.rank if self.step else run.ranks[0])
+    def __init__(self, run: Run, step: TypicalStep | None = None) -> None:
+        """A server has a typical `step` for each batch type."""
+        self._run, self.step = run, step or run.typical_step
+        self.rank = run.of_rank(self.step.rank if self.step else run.ranks[0])
 
     def _ask(self, name: str) -> list[Row]:
-        rank, params = self._rank, {"step": self.step.step if self.step else None}
+        rank, params = self.rank, {"step": self.step.step if self.step else None}
         # A warehouse's own views may have had these names first.
         library = Library(rank.session.root).with_builtin("phase_breakdown", "efficiency")
         return list(rank.query(query_text(f"job/{name}"), params, library=library).to_pylist())
 
     @cached_property
     def _holds(self) -> Row:
-        return self._rank.rows(query_text("job/holds"))[0]
+        return self.rank.rows(query_text("job/holds"))[0]
+
+    @property
+    def has_device_work(self) -> bool:
+        return bool(self._holds["device_work"])
+
+    @cached_property
+    def busy(self) -> list[Row]:
+        """The step's period by category, without what is hidden or idle."""
+        assert self.step
+        window = {"start": self.step.start_ns, "end": self.step.finish_ns}
+        return self.rank.rows(query_text("job/busy"), window)
 
     @property
     def lacks_device_work(self) -> bool:
@@ -29,7 +41,7 @@ class Job:
 
     @property
     def has_stacks(self) -> bool:
-        return bool(self._rank.rows("SELECT has_stacks FROM _job_traits")[0]["has_stacks"])
+        return bool(self.rank.rows("SELECT has_stacks FROM _job_traits")[0]["has_stacks"])
 
     @cached_property
     def devices(self) -> list[str]:

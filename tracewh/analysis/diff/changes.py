@@ -42,8 +42,8 @@ SCHEMA = pa.schema(
 
 def diff(before: Run, after: Run, by: str) -> pa.Table:
     """Return a row per name: changed causes, changed waits, the step time, and then the rest."""
-    if by not in ("name", "module", "shape"):
-        raise TracewhError(f"A diff is by name, module or shape, not by {by!r}.")
+    if by not in ("name", "op", "category", "module", "shape"):
+        raise TracewhError(f"A diff is by name, op, category, module or shape, not by {by!r}.")
     runs = {"before": before, "after": after}
     stepless = [run.name for run in runs.values() if not run.typical_step]
     if len(stepless) == 1:
@@ -51,7 +51,7 @@ def diff(before: Run, after: Run, by: str) -> pa.Table:
             f"Run {stepless[0]} has no steps, so it cannot be compared with one that has. "
             f"{NEEDS['steps'].remedy}"
         )
-    typical = {} if stepless else dict(zip(runs, _like_steps(before, after), strict=True))
+    typical = {} if stepless else dict(zip(runs, like_steps(before, after), strict=True))
     inputs = {}
     for when, run in runs.items():
         if stepless:
@@ -93,7 +93,7 @@ def _across_profilers(before: pa.Table, after: pa.Table) -> dict[str, pa.Table]:
     return {"before_spreads": before, "after_spreads": after}
 
 
-def _like_steps(before: Run, after: Run) -> tuple[TypicalStep, TypicalStep]:
+def like_steps(before: Run, after: Run) -> tuple[TypicalStep, TypicalStep]:
     """Return the typical steps of the weightiest batch type that both runs have."""
     for old, new in product(before.typical_steps, after.typical_steps):
         if old.batch_type == new.batch_type:
@@ -112,7 +112,12 @@ def _spreads(run: Run, by: str, kept: pa.Table, has_steps: bool) -> pa.Table:
     inputs = {"kept": kept, "labels": run.query(query_text(f"diff/by_{by}"))}
     spreads = run.query(query_text("diff/spreads"), {"by": by, "has_steps": has_steps}, inputs)
     names = spreads.filter(pc.field("kind") == by)["name"].unique().to_pylist()
-    if by != "name" and not set(names) - {"(no module)"}:
+    if by == "category" and not names:
+        raise TracewhError(f"Run {run.name} has no device events. {remedy_for(run, 'device')}")
+    if by == "op" and not set(names) - {"(no op)"}:
+        remedy = remedy_for(run, "ops", "Record it with ProfilerActivity.CPU.")
+        raise TracewhError(f"No op is known behind the work of run {run.name}. {remedy}")
+    if by in ("module", "shape") and not set(names) - {"(no module)"}:
         option = "with_stack" if by == "module" else "record_shapes"
         hint = ", and ingest it without --skip-debug" if by == "module" else ""
         need = "stacks" if by == "module" else "shapes"

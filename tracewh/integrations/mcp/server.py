@@ -91,7 +91,7 @@ class _Tools:
         self,
         before: str,
         after: str,
-        by: Literal["name", "module", "shape"] = "name",
+        by: Literal["name", "op", "category", "module", "shape"] = "name",
         limit: Limit = 15,
     ) -> str:
         """Compare two runs, per step: the step time, the significant changes, the waits that follow

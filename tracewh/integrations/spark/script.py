@@ -25,7 +25,7 @@ def script(root: str, library: Library, name: str | None = None) -> str:
     views = library.view_names()
     if name is None:
         # A warehouse's own views go last, so that one which Spark rejects holds up no other.
-        public = (view for view in views if not view.startswith("_"))
+        public = (view for view in views if not view.startswith("_") and view != "run_tags")
         wanted = [
             *TABLES,
             *sorted(public, key=lambda view: not library.definitions[view].is_builtin),

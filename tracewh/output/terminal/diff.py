@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from tracewh.analysis.diff.changes import MIN_STEPS
-from tracewh.output import units
+from tracewh.analysis.diff.context import Context
+from tracewh.output import account, units
 from tracewh.output.labels import short_labels
 from tracewh.output.terminal.exact import markdown_cell, markdown_row
 from tracewh.output.terminal.grid import Column, lay_out
@@ -23,6 +24,7 @@ def diff_lines(
     changes: pa.Table,
     before: str,
     after: str,
+    context: Context | None = None,
     *,
     markdown: bool = False,
     width: int | None = None,
@@ -38,18 +40,27 @@ def diff_lines(
 
     rows = changes.to_pylist()
     headline, *remarks = _verdict(rows, before, after)
-    lines = prose(headline, "**")
+    differences = account.differences(context.differences) if context else ""
+    lines = [*prose(differences), *[""] * markdown] if differences else []
+    lines += prose(headline, "**")
     for remark in remarks:
         lines += ["", *prose(remark)] if markdown else prose(remark)
+
+    def table(title: str, columns: list[Column]) -> list[str]:
+        body = _markdown(columns) if markdown else lay_out(columns, None if wide else width)
+        return ["", *prose(title, "**"), *body]
+
+    if context and (parts := account.rows(context.account)):
+        lines += table("The typical step, in parts that sum to it", _account(parts))
     for title, section, default in _sections(rows):
         if not section:
             continue
         shown = section[: default if limit is None else limit or None]
         if len(shown) < len(section):
             title += f" ({len(shown):,} of {len(section):,}; --limit 0 shows all)"
-        columns = _columns(shown, wide)
-        lines += ["", *prose(title, "**")]
-        lines += _markdown(columns) if markdown else lay_out(columns, None if wide else width)
+        if any(row["side"] == "host" for row in shown):
+            title += ". Host rows are self time: what runs inside them has rows of its own"
+        lines += table(title, _columns(shown, wide))
     return lines
 
 
@@ -83,7 +94,7 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
         yield f"The batches differ: {sizes} tokens per step, and so {rates} tokens/s."
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
-        f"({units.counted(step['after_steps'], 'step')}). Times below are means per step and rank."
+        f"({units.counted(step['after_steps'], 'step')}). Times by name are means per step and rank."
     )
     if step["significant"] is None:
         yield f"Telling a change from noise takes {MIN_STEPS} steps in each run; 10 are better."
@@ -108,13 +119,23 @@ def _sections(rows: Sequence[Row]) -> Iterator[tuple[str, list[Row], int]]:
         yield "Large, but within the noise of these steps", unproven, UNPROVEN_ROWS
 
 
+def _account(parts: list[tuple[str, int, int]]) -> list[Column]:
+    parts = [*parts, ("step", sum(part[1] for part in parts), sum(part[2] for part in parts))]
+    return [
+        Column("part", [name for name, _, _ in parts], is_number=False),
+        Column("before", [units.duration(old) for _, old, _ in parts]),
+        Column("after", [units.duration(new) for _, _, new in parts]),
+        Column("delta", [_signed(new - old) for _, old, new in parts]),
+    ]
+
+
 def _columns(rows: Sequence[Row], wide: bool) -> list[Column]:
     names = [row["name"] for row in rows]
     if not wide:
         kernels = [row["name"] for row in rows if row["kind"] == "kernel"]
         short = dict(zip(kernels, short_labels(kernels), strict=True))
         names = [short.get(name, name) for name in names]
-    kinds = [row["side" if row["kind"] in ("module", "shape") else "kind"] for row in rows]
+    kinds = [row["side" if _is_grouped(row) else "kind"] for row in rows]
     columns = [
         Column("kind", kinds, is_number=False),
         Column("name", names, is_number=False),
@@ -128,6 +149,11 @@ def _columns(rows: Sequence[Row], wide: bool) -> list[Column]:
         Column("most on", [_worst(row) for row in rows]),
     ]
     return columns + [column for column in optional if any(column.values)]
+
+
+def _is_grouped(row: Row) -> bool:
+    """Whether its kind is what the diff is by, and not that of an event."""
+    return row["kind"] in ("module", "shape", "category") or (row["kind"], row["side"]) == ("op", "device")
 
 
 def _markdown(columns: Sequence[Column]) -> list[str]:

@@ -10,6 +10,8 @@ from tracewh.query.library import Library
 from tracewh.query.materialize import analyses
 from tracewh.query.materialize.analyses import PARTIAL, WHOLE, Analysis, Source
 from tracewh.query.materialize.tasks import Result, Snapshot, Task
+from tracewh.query.tables import TAGS_TABLE
+from tracewh.storage import tags
 from tracewh.storage.layout import RankKey, Root
 from tracewh.storage.store import Writer, store_of
 
@@ -49,7 +51,12 @@ class Plan:
             return {}
         sql = _digest(each.text for each in self._library.behind(view)[1])
         data = self._data[self._library.scope_of(view)]
-        return {part: Source(sql, data[part]) for part in data}
+        tagged = self._tags if TAGS_TABLE in self._library.behind(view)[0] else ""
+        return {part: Source(sql, data[part] + tagged) for part in data}
+
+    @cached_property
+    def _tags(self) -> str:
+        return _digest([repr(tags.of_runs(self._store, self._runs))])
 
     def current(self, view: str) -> int:
         return sum(

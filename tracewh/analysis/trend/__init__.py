@@ -1,0 +1,1 @@
+"""Step time over many runs: where its level changed, and what moved."""
