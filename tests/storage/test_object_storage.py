@@ -234,7 +234,7 @@ def test_a_worker_can_stage_and_compute_for_a_driver(s3, traces):
     store = store_of(root)
     with store.staging() as scratch, ThreadPoolExecutor(1) as workers:
         task = sent((discover([traces])[0], Choices(), scratch.outbox))
-        staged = sent(stage(*task, ReadOptions(workers)))
+        [staged] = sent(stage(*task, ReadOptions(workers)))
         with store.changing() as writer:
             writer.initialise(scratch)
             writer.commit({RankKey("job", 0): staged.ready("", scratch.folder)})
