@@ -113,6 +113,20 @@ def test_the_exact_reader_gets_only_what_is_near_a_damaged_entry(native, monkeyp
     assert sum(sizes) < 5000
 
 
+@pytest.mark.parametrize("gap", [b" ", b", "])
+def test_a_long_gap_between_entries_is_not_read_over_and_over(native, gap):
+    entry, tries = PLAIN.encode() + b",", []
+
+    def pass_over(text, start):
+        tries.append(start)
+        return native.pass_over(text, start)
+
+    found = exact.scan(entry + gap * 2_000_000 + entry, is_last=False, pass_over=pass_over)
+
+    assert len(json.loads(found.as_array())) == 2
+    assert len(tries) < 10
+
+
 def test_fractions_are_spelled_as_duckdb_does(native):
     draw = random.Random(0)
     numbers = [draw.random() * 10 ** draw.randint(-5, 14) for _ in range(5000)]

@@ -43,11 +43,11 @@ class Scan:
 
 def scan(data: bytes, *, is_last: bool, pass_over: PassOver | None = None) -> Scan:
     """Read the entries of `data`, which starts between two entries."""
-    found, position = Scan(), 0
+    data, found, position = data.lstrip(), Scan(), 0
     size = _WINDOW_BYTES if pass_over else len(data)
     while True:
         start = pass_over(data, position) if pass_over else position
-        if start > position:
+        if passed := start > position:
             found.entries.append(data[position : start - 1].decode())
         end = min(start + size, len(data))
         _scan_window(data[start:end], is_last and end == len(data), found)
@@ -55,7 +55,8 @@ def scan(data: bytes, *, is_last: bool, pass_over: PassOver | None = None) -> Sc
             found.rest += data[end:]
             return found
         position = end - len(found.rest)
-        size = _WINDOW_BYTES if position > start else 8 * size
+        # Each try to pass over may read far and gain nothing, as in blanks. So those get rare.
+        size = _WINDOW_BYTES if passed and position > start else 8 * size
 
 
 def _scan_window(data: bytes, is_last: bool, found: Scan) -> None:
