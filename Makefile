@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SCANNER := $(wildcard scanner/*.[ch])
+export DENO_NO_UPDATE_CHECK := 1
 BUILT_FROM := pyproject.toml hatch_build.py $(SCANNER)
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
@@ -32,6 +33,8 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/clang-format --dry-run --Werror $(SCANNER)
+	$(BIN)/deno lint --quiet
+	$(BIN)/deno fmt --quiet --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 

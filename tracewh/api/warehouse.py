@@ -98,14 +98,24 @@ class Warehouse:
 
         return diff(find_run(self._session, before), find_run(self._session, after), by)
 
-    def report(self, file: StrPath, run: str | None = None, before: str | None = None) -> None:
-        """Write one offline HTML page on a run; with `before`, also on how it differs from that."""
+    def report(
+        self,
+        file: StrPath,
+        run: str | None = None,
+        before: str | None = None,
+        rank: int | None = None,
+    ) -> None:
+        """Write one offline HTML page on a run; with `before`, also on how it differs from that.
+
+        `rank` is the one shown in detail; by default, that which the diagnosis points to.
+        """
         from tracewh.analysis.diagnosis.result import Diagnosis
         from tracewh.output.report import write_report
 
         chosen = find_run(self._session, run)
-        changes = None if before is None else (str(before), self.diff(before, chosen.name))
-        write_report(file, Diagnosis(chosen), changes)
+        earlier = None if before is None else find_run(self._session, before)
+        detail = None if rank is None else find_run(self._session, chosen.name, rank)
+        write_report(file, Diagnosis(chosen), earlier, detail)
 
     def export(
         self,

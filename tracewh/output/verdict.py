@@ -144,22 +144,31 @@ def _smaller(found: Diagnosis) -> str:
     return f"Smaller gains: {', '.join(rest)}." if rest else ""
 
 
-def plan(found: Diagnosis) -> str:
-    if not found.plan:
+def is_by_mean(found: Diagnosis) -> bool:
+    """Whether the plan has a fix for what only some steps suffer."""
+    return any(stage.finding.beyond_ns is not None for stage in found.plan)
+
+
+def stages(found: Diagnosis) -> list[tuple[str, int]]:
+    """Return the step now, and after each fix of the plan."""
+    is_mean = is_by_mean(found)
+    later = [(f"after {each.name}", mean if is_mean else ns) for each, ns, mean in found.plan]
+    return [("now", found.mean_step_ns if is_mean else found.step_ns), *later] if later else []
+
+
+def host_limit(found: Diagnosis) -> str:
+    if not (found.plan and found.job.categories and found.meets_host):
         return ""
-    is_mean = any(stage.finding.beyond_ns is not None for stage in found.plan)
-    stages = [
-        f"{duration(mean_ns if is_mean else step_ns)} after {finding.name}"
-        for finding, step_ns, mean_ns in found.plan
-    ]
-    now = duration(found.mean_step_ns if is_mean else found.step_ns)
-    text = f"Plan{', for the mean step' * is_mean}: {now} now -> {' -> '.join(stages)}."
-    if found.job.categories and found.meets_host:
-        best = found.plan[0].finding
-        text += f" {best.name} costs {duration(best.cost_ns)}, but the host soon becomes the limit"
-        slowed = "; Python stacks slow it here, so without them the gain is larger"
-        text += slowed * found.job.has_stacks + "."
-    return text
+    best = found.plan[0].finding
+    text = f"{best.name} costs {duration(best.cost_ns)}, but the host soon becomes the limit"
+    slowed = "; Python stacks slow it here, so without them the gain is larger"
+    return text + slowed * found.job.has_stacks + "."
+
+
+def plan(found: Diagnosis) -> str:
+    if not (listed := " -> ".join(f"{duration(ns)} {when}" for when, ns in stages(found))):
+        return ""
+    return f"Plan{', for the mean step' * is_by_mean(found)}: {listed}. {host_limit(found)}".strip()
 
 
 def remarks(found: Diagnosis) -> list[str]:

@@ -54,12 +54,13 @@ class Run:
         params: Params = None,
         inputs: Mapping[str, pa.Table] | None = None,
         library: Library | None = None,
+        ranks: Sequence[int] | None = None,
     ) -> pa.Table:
         return self.session.query(
             sql,
             params,
             run=self.name,
-            rank=self.only_rank,
+            rank=ranks or self.only_rank,
             inputs=inputs,
             library=library,
             is_select=True,

@@ -94,13 +94,13 @@ class Session:
         params: Params = None,
         *,
         run: str | None = None,
-        rank: int | None = None,
+        rank: int | Collection[int] | None = None,
         inputs: Mapping[str, pa.Table] | None = None,
         library: Library | None = None,
         is_select: bool = False,
         fetch: Callable[[duckdb.DuckDBPyConnection, str, Params], pa.Table] | None = None,
     ) -> pa.Table:
-        """Run `sql` as if the warehouse held only that run and rank, beside the `inputs`.
+        """Run `sql` as if the warehouse held only that run and rank(s), beside the `inputs`.
 
         `is_select` promises one SELECT that wants all those ranks, which can be planned faster,
         and whose result is kept as a summary.
@@ -163,8 +163,13 @@ class Session:
                 return result
         raise TracewhError("The warehouse kept changing during the query. Try again.")
 
-    def _snapshot(self, run: str | None, rank: int | None) -> dict[layout.RankKey, str]:
-        return {k: id_ for k, id_ in self.store.snapshot(run, rank).items() if k not in self._hidden}
+    def _snapshot(
+        self, run: str | None, rank: int | Collection[int] | None
+    ) -> dict[layout.RankKey, str]:
+        if isinstance(rank, Collection):
+            return {key: id_ for one in rank for key, id_ in self._snapshot(run, one).items()}
+        stored = self.store.snapshot(run, rank)
+        return {key: id_ for key, id_ in stored.items() if key not in self._hidden}
 
     def _summary(self, snapshot: dict[layout.RankKey, str], *asked: object) -> Summary | None:
         if not self._is_as_opened:

@@ -1,34 +1,61 @@
--- The spans of a window, with the path's `segments` among them. Times count from the window's
--- start, as epoch nanoseconds do not fit a JavaScript number. Past the budget, the shortest events
--- are merged: leaving them out would look like idleness.
-WITH spans AS MATERIALIZED (
-    SELECT * REPLACE (greatest(ts_ns, $start) - $start AS ts_ns),
-        least(ts_ns + dur_ns, $end) - $start AS end_ns
+-- This goes on from `WITH drawn AS (events.sql),` and gives the blocks of a timeline, with the path's
+-- `segments` among them. Past the budget, the shortest events of a kind are merged: leaving them out
+-- would look like idleness.
+spans AS MATERIALIZED (
+    SELECT *, ts_ns + dur_ns AS end_ns
     FROM (
-        SELECT 1 AS side, concat(pid, ' ', coalesce(true_tid, tid)) AS track,
-            concat('thread ', coalesce(true_tid, tid)) AS label, depth,
-            name, kind AS class, ts_ns, dur_ns, event_id
-        FROM events WHERE tree_index IS NOT NULL AND depth < $depth
+        SELECT
+            rank, 1 AS side, concat(pid, ' ', tid) AS track, concat('thread ', tid) AS label, depth, name,
+            if(_is_host_collective(name), 'communication', kind) AS class, ts_ns, dur_ns, event_id
+        FROM drawn WHERE depth IS NOT NULL
         UNION ALL
-        SELECT 2, concat('GPU ', device, ' stream ', stream) AS track, track, 0,
-            name, class, ts_ns, dur_ns, event_id
-        FROM _device_events
+        SELECT
+            rank, 2, concat('GPU ', drawn.device, ' stream ', drawn.stream) AS track, track, 0, drawn.name,
+            class, drawn.ts_ns, drawn.dur_ns, event_id
+        FROM drawn JOIN _device_events USING (rank, event_id)
         UNION ALL
-        SELECT 0, '', 'critical path', 0, name, bound_by, ts_ns, dur_ns, NULL FROM segments
-    ) WHERE ts_ns < $end AND ts_ns + dur_ns > $start
-), tracks AS (
-    SELECT side, track, count(*) OVER () AS tracks FROM spans GROUP BY side, track
-    QUALIFY row_number() OVER (
-        PARTITION BY side ORDER BY sum(end_ns - ts_ns) DESC, track
+        SELECT rank, 0, '', 'critical path', 0, name, bound_by, ts_ns - $start, dur_ns, event_id FROM segments
+    )
+),
+tracks AS (
+    SELECT rank, side, track, count(*) FILTER (side > 0) OVER () AS tracks
+    FROM spans LEFT JOIN waits USING (rank, event_id)
+    GROUP BY rank, side, track
+    -- Gloo's threads are often idle, but they are where the waits show.
+    QUALIFY count(wait_ns) > 0 OR row_number() OVER (
+        PARTITION BY rank, side ORDER BY sum(least(end_ns, $window_ns) - greatest(ts_ns, 0)) DESC, track
     ) <= if(side = 1, $threads, $streams)
-), sized AS (
-    SELECT *, row_number() OVER (ORDER BY dur_ns DESC, ts_ns, event_id) AS place,
-        coalesce(event_id IN (SELECT event_id FROM segments), false) AS on_path
-    FROM spans JOIN tracks USING (side, track)
+),
+marked AS (
+    SELECT
+        *, (rank, event_id) IN (SELECT (rank, event_id) FROM segments WHERE event_id IS NOT NULL) AS on_path,
+        row_number() OVER (PARTITION BY rank ORDER BY wait_ns IS NULL, dur_ns DESC, ts_ns, side, event_id) AS place
+    FROM spans
+    JOIN tracks USING (rank, side, track)
+    LEFT JOIN (SELECT rank, event_id, bit_or(bit) AS lit FROM lit GROUP BY ALL) USING (rank, event_id)
+    LEFT JOIN waits USING (rank, event_id)
+),
+blocks AS (
+    SELECT
+        rank, side, track, label, depth, tracks, class, arg_min(name, place) AS name,
+        arg_min_null(event_id, place) AS event_id, min(ts_ns) AS ts_ns, max(end_ns) - min(ts_ns) AS width_ns,
+        sum(dur_ns)::BIGINT AS dur_ns, count(*) AS events, coalesce(bool_or(on_path), false)::TINYINT AS on_path,
+        coalesce(bit_or(lit), 0) AS lit,
+        if(events = 1, max(wait_ns), NULL) AS wait_ns, max(last_rank) AS last_rank
+    FROM marked
+    GROUP BY
+        rank, side, track, label, depth, tracks, class,
+        if(place <= if(rank = $own, $own_spans, $other_spans), -place, ts_ns // ($window_ns // $bins + 1))
 )
-SELECT side, track, label, depth, tracks, arg_max(name, dur_ns) AS name,
-    arg_max(class, dur_ns) AS class, min(ts_ns) AS ts_ns, max(end_ns) - min(ts_ns) AS width_ns,
-    sum(dur_ns)::BIGINT AS dur_ns, count(*) AS events, bool_or(on_path) AS on_path
-FROM sized
-GROUP BY side, track, label, depth, tracks, if(place <= $spans, -place, ts_ns // $bin_ns)
-ORDER BY side, track, depth, ts_ns
+SELECT
+    blocks.* REPLACE (if(side = 0, -1, rank) AS rank), if(side = 0, rank, NULL) AS path_rank,
+    context.op, coalesce(context.input_dims, own.input_dims) AS input_dims, context.module, context.source_line,
+    own.launch_id, launch.name AS launch, own.ts_ns - launch.ts_ns AS since_launch_ns,
+    reasons.edge, reasons.after, reasons.after_id, reasons.delay_ns, reasons.is_inferred::TINYINT AS is_inferred
+FROM blocks
+LEFT JOIN (SELECT rank, event_id, ts_ns, input_dims, launch_id FROM events) AS own USING (rank, event_id)
+LEFT JOIN (SELECT rank, event_id, op, input_dims, module, source_line FROM kernel_context) AS context USING (rank, event_id)
+LEFT JOIN (SELECT rank, event_id AS launch_id, name, ts_ns FROM events WHERE kind = 'runtime') AS launch
+    USING (rank, launch_id)
+LEFT JOIN reasons USING (rank, event_id)
+ORDER BY if(side = 0, -1, blocks.rank), side, track, depth, blocks.ts_ns, event_id

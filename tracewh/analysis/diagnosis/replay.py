@@ -40,7 +40,7 @@ class Replay:
         self._offsets_ns = dict(zip(pieces.origin.ranks, pieces.origin.offsets_ns, strict=True))
         self._event, self._bound = solution.attribution(np.arange(len(self._services)))
 
-        recorded = pieces.solved()
+        self.recorded = recorded = pieces.solved()
         self.ranks, self.doubt = recorded.origin.ranks, recorded.origin.doubt
         self._aside = self.change(set_aside)
         if (self._aside.factors < 1).any():

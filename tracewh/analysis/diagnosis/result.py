@@ -12,15 +12,13 @@ from tracewh.analysis.diagnosis.findings import Finding
 from tracewh.analysis.diagnosis.fixes import LARGE_COST, Fix, Ranking, Stage
 from tracewh.analysis.diagnosis.job import Job
 from tracewh.analysis.diagnosis.replay import Replay
-from tracewh.analysis.graph.path import SolvedPath
-from tracewh.analysis.graph.search import gather, solve
+from tracewh.analysis.graph.search import gather
+from tracewh.analysis.graph.solution import Solution
 from tracewh.errors import TracewhError
 from tracewh.query.library import Library
 from tracewh.query.run import Row, Run
 from tracewh.query.texts import query_text
 
-# With no steps, the path of the rank in detail is that of its whole trace.
-MAX_DETAIL_ENTRIES = 3_000_000
 # A larger run's queries use all cores already, and two at once would only take more memory.
 MAX_ENTRIES_AHEAD = 1_000_000
 _HEALTHY_SHARE = 0.7
@@ -211,11 +209,14 @@ class Diagnosis:
             return self.run.of_rank(found[0].rank), "where the top fix costs most"
         return self.run.of_rank(self.run.ranks[0]), "the lowest"
 
-    def detail_path(self) -> SolvedPath:
-        rank = self.detail[0]
-        if not rank.typical_step and rank.facts["entries"] > MAX_DETAIL_ENTRIES:
-            raise TracewhError("The trace is long and has no steps. Try `tracewh critical-path`.")
-        return SolvedPath(solve(rank, steps=rank.typical_step.step if rank.typical_step else None))
+    def recorded(self, step: int | None, only_ranks: list[int]) -> Solution:
+        """Return the graph of a step as it ran on some ranks; with None, of the whole trace."""
+        if not ranks.room(self.run):
+            raise TracewhError("It is too long to replay.")
+        is_replayed = step == self.typical_window[1] and only_ranks == self.replayed_ranks
+        if is_replayed and not isinstance(self._replay, str):
+            return self._replay.recorded
+        return gather(self.run, steps=step, only_ranks=only_ranks).solved()
 
     @cached_property
     def _waiting(self) -> Row:

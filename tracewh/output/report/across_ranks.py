@@ -1,16 +1,13 @@
-"""The sections that set ranks side by side."""
+"""The sections that set steps and ranks side by side."""
 
 from tracewh.output.labels import PARTS
 from tracewh.output.report.section import Section, Subject
 from tracewh.query.requirements import NEEDS
 
 MAX_RANKS = 1024
-MAX_STEPS = 200
+MAX_STEPS = 2_000
 MAX_COLUMNS = 100
-_STEP_PARTS = {
-    "kernel_ns": "Compute kernels",
-    "memcpy_ns": "Copies",
-    "memset_ns": "Memsets",
+_HOST_PARTS = {
     "communication_ns": "Communication",
     "runtime_ns": "Runtime calls",
     "data_loader_ns": "Data loading",
@@ -31,36 +28,54 @@ def _shown(section: Section) -> str:
 
 
 def steps(subject: Subject) -> Section:
-    section = Section(subject, "steps", "Step breakdown", of_rank=False)
+    section = Section(subject, "steps", "Steps", of_rank=False)
     if section.lacks("steps"):
-        if not subject.has["device"]:
-            return section
-        view, parts, by = "temporal_breakdown", _DEVICE_PARTS, "rank"
-        section.note("Instead, each rank's mean device, from its first event to its last.")
-    else:
-        view, parts = "step_categories", _STEP_PARTS
-        by = "rank" if subject.run.has_many_ranks else "step"
-        section.note(
-            ("The mean step of each rank" if by == "rank" else "Each step")
-            + ", until the device work that it launched is done. An instant counts for the first "
-            "category that is active, so communication hidden behind compute does not show."
-        )
-    means = ",\n    ".join(f"avg({part})::BIGINT AS {part}" for part in parts)
-    table = section.fetch(
-        f"SELECT {by},\n    {means}\nFROM {view} WHERE $here{_shown(section)}\n"
-        f"GROUP BY {by} ORDER BY {by}"
+        return section
+    table = section.ask("steps")
+    section.note(
+        "From one step's finish to the next one's, on host and device"
+        + (", as the mean over ranks." if subject.run.has_many_ranks else ".")
+        + f" The first {MAX_STEPS:,} are drawn." * (table.num_rows > MAX_STEPS)
     )
-    if by == "step" and table.num_rows > MAX_STEPS:
-        section.note(f"The first {MAX_STEPS} of {table.num_rows:,} steps are shown.")
-        table = table.slice(0, MAX_STEPS)
+    rows = table.slice(0, MAX_STEPS).to_pylist()
+    kinds = dict.fromkeys(row["batch_type"] for row in rows)
+    series = [
+        [kind or "Step time", [row["period_ns"] * (row["batch_type"] == kind) for row in rows]]
+        for kind in kinds
+    ]
+    section.add("stack", by="step", keys=[row["step"] for row in rows], series=series)
+    columns = {"step": "Step"} | ({"batch_type": "Batch"} if any(kinds) else {})
+    columns |= {"period_ns": "Step time", "host_ns": "On the host"}
+    if subject.has["device"]:
+        columns |= {"span_ns": "Its device work spans"} | _DEVICE_PARTS
+    return section.table(table, columns)
+
+
+def by_rank(subject: Subject) -> Section:
+    section = Section(subject, "ranks", "Ranks", of_rank=False)
+    if subject.has["device"]:
+        parts = _DEVICE_PARTS
+        view = "steps" if subject.has["steps"] else "temporal_breakdown"
+        what = "that a step launches" if subject.has["steps"] else "of a device"
+        section.note(f"The work {what}, from its first event to its last, as the mean.")
+    elif section.lacks("steps"):
+        return section
+    else:
+        view, parts = "step_categories", _HOST_PARTS
+        section.note("The mean step. An instant counts for the first category that is active.")
+    means = ",\n    ".join(f"coalesce(avg({part}), 0)::BIGINT AS {part}" for part in parts)
+    table = section.fetch(
+        f"SELECT rank,\n    {means}\nFROM {view} WHERE $here{_shown(section)}\n"
+        "GROUP BY rank ORDER BY rank"
+    )
     series = [[label, table[part].to_pylist()] for part, label in parts.items()]
     series = [each for each in series if any(each[1])]
-    return section.add("stack", by=by, keys=table[by].to_pylist(), series=series)
+    return section.add("stack", by="rank", keys=table["rank"].to_pylist(), series=series)
 
 
 def waits(subject: Subject) -> Section:
     section = Section(subject, "waits", "Waits between ranks", of_rank=False)
-    if len(subject.run.ranks) == 1:
+    if not subject.run.has_many_ranks:
         return section.empty(f"The run has one rank. {NEEDS['peers'].remedy}")
     cells = section.ask("waits", shown=_shown(section), columns=MAX_COLUMNS).to_pylist()
     if not cells:
@@ -73,7 +88,7 @@ def waits(subject: Subject) -> Section:
     waited = {(cell["rank"], cell["first_key"]): cell["wait_ns"] for cell in cells}
     section.note(
         "Time spent in collectives waiting for the last member to arrive. "
-        "A pale row among dark ones is the rank that the others wait for."
+        "A row with no waits among rows with long ones is the rank that the others wait for."
     )
     return section.add(
         "heat",

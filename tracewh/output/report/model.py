@@ -1,7 +1,5 @@
 """Where one rank's time goes: by kernel, op and module, and as a flame graph."""
 
-import pyarrow as pa
-
 from tracewh.analysis import trees
 from tracewh.output.report.section import Section, Subject
 from tracewh.query.requirements import remedy_for
@@ -15,9 +13,9 @@ def kernels(subject: Subject) -> Section:
     section = Section(subject, "kernels", "Kernels")
     if section.lacks("device"):
         return section
-    table = section.view("kernel_breakdown", "total_ns DESC, name")
     columns = {"name": "Name", "class": "Class", "calls": "Calls", "total_ns": "Total"}
     columns |= {"pct": "Share", "mean_ns": "Mean", "p50_ns": "Median", "max_ns": "Longest"}
+    table = section.view("kernel_breakdown", columns, "total_ns DESC, name")
     section.note("Device time over the whole trace. Overlapping streams each count.")
     return section.table(table, columns).shorten()
 
@@ -44,16 +42,16 @@ def modules(subject: Subject) -> Section:
     section = Section(subject, "modules", "Modules")
     if section.lacks("stacks"):
         return section
-    first = "gpu_self_ns DESC, " * subject.has["device"]
-    table = section.view("module_breakdown", f"{first}self_ns DESC, module, phase")
-    if table["module"].null_count == table.num_rows:
-        return section.empty("The trace has Python frames, but no op ran inside an nn.Module.")
-    named = pa.array([name or trees.NO_MODULE for name in table["module"].to_pylist()])
-    columns = {"label": "Module", "phase": "Phase", "ops": "Ops", "self_ns": "Host self"}
+    columns = {"module": "Module", "phase": "Phase", "ops": "Ops", "self_ns": "Host self"}
     if subject.has["device"]:
         columns |= {"kernels": "Kernels", "gpu_self_ns": "GPU self"}
+    first = "gpu_self_ns DESC, " * subject.has["device"]
+    table = section.view("module_breakdown", columns, f"{first}self_ns DESC, module, phase")
+    if table["module"].null_count == table.num_rows:
+        return section.empty("The trace has Python frames, but no op ran inside an nn.Module.")
+    table = table.set_column(0, "module", table["module"].fill_null(trees.NO_MODULE))
     section.note("Over the whole trace, without submodules, so the rows add up.")
-    return section.table(table.append_column("label", named), columns).shorten(_tails)
+    return section.table(table, columns).shorten(_tails)
 
 
 def _tails(paths: list[str]) -> list[str]:
@@ -69,7 +67,7 @@ def flame_graph(subject: Subject) -> Section:
     section.cite(query_text("report/op_paths"))
     weights = {"Device time launched": "gpu_total_ns", "Host time": "total_ns"}
     graphs = [[label, _frames(root, key)] for label, key in weights.items() if getattr(root, key)]
-    section.note("Calls merged by path, over all steps and threads. Click a frame to zoom.")
+    section.note("Calls merged by path, over all steps and threads. Choose a frame to zoom.")
     return section.add("flame", graphs=graphs)
 
 

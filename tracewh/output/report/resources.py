@@ -12,24 +12,23 @@ def roofline(subject: Subject) -> Section:
     section = Section(subject, "roofline", "Roofline")
     if section.lacks("device", "shapes"):
         return section
-    table = section.fetch(
-        "FROM op_roofline WHERE $here AND tflops > 0 AND intensity > 0\n"
-        "ORDER BY gpu_ns DESC, name, shapes"
-    )
+    table = section.ask("roofline")
     if not table.num_rows:
         return section.empty("No op whose FLOPs are known launched work on a device.")
     points = table.slice(0, MAX_POINTS).to_pylist()
     # Ops that take next to no time would stretch the axes by decades.
     points = [point for point in points if point["gpu_ns"] * 200 >= points[0]["gpu_ns"]]
-    total = section.fetch("SELECT sum(dur_ns)::BIGINT FROM _device_events WHERE $here")[0][
-        0
-    ].as_py()
+    total = section.fetch(
+        "-- All device time, of which the dots are a part.\n"
+        "SELECT sum(total_ns)::BIGINT AS total_ns FROM kernel_breakdown WHERE $here"
+    )[0][0].as_py()
     covered = share(sum(point["gpu_ns"] for point in points), total)
     text = f"The dots are {covered} of the device time, and their area is time. "
     text += "FLOPs and bytes are derived from shapes, not measured, so a dot can pass the roof. "
     gpu, bandwidth = points[0]["gpu"], None
     if gpu:
-        peaks = "SELECT gb_per_s FROM gpu_peaks WHERE gpu = $gpu ORDER BY is_own DESC"
+        peaks = "-- The slope of the roof.\nSELECT gb_per_s FROM gpu_peaks WHERE gpu = $gpu\n"
+        peaks += "ORDER BY is_own DESC LIMIT 1"
         bandwidth = section.fetch(peaks, gpu=literal(gpu))[0][0].as_py()
         section.note(f"{text}Roofs are the peaks of the {gpu}.")
     else:

@@ -1,6 +1,6 @@
-"""What sections are built from: their subject, and the blocks that report.js can draw."""
+"""What sections are built from: their subject, and the blocks that the page can draw."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from string import Template
 from typing import Any
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.labels import short_labels
 from tracewh.query.requirements import NEEDS, remedy_for
-from tracewh.query.run import Row
+from tracewh.query.run import Row, Run
 from tracewh.query.tables import literal
 from tracewh.query.texts import query_text
 
@@ -19,9 +19,9 @@ MAX_ROWS = 500
 class Subject:
     """A run, and the one rank of it that is shown in detail."""
 
-    def __init__(self, found: Diagnosis) -> None:
+    def __init__(self, found: Diagnosis, rank: Run | None = None) -> None:
         self.found, self.run = found, found.run
-        self.rank, self.why = found.detail
+        self.rank, self.why = (rank, "as asked") if rank else found.detail
         [self.recorded] = self.rank.rows("SELECT *, devices ->> '$[0].name' AS gpu FROM ranks")
         needs = ("device", "steps", "stacks", "shapes", "memory")
         tests = (f"EXISTS (FROM {NEEDS[need].evidence}) AS {need}" for need in needs)
@@ -35,11 +35,15 @@ class Section:
         self.blocks: list[Row] = []
         self.sql: list[str] = []
 
-    def cite(self, sql: str, **terms: object) -> str:
-        """Put SQL on the page, filled in so that it runs as it stands. `$here` is the filter."""
+    def filled(self, sql: str, **terms: object) -> str:
+        """Return SQL that runs as it stands, on any warehouse with the run. `$here` is its filter."""
         run = literal(self.run.name)
         here = f"run = {run}" + f" AND rank = {self.run.only_rank}" * self.of_rank
-        self.sql.append(Template(sql).safe_substitute(terms, run=run, here=here).strip() + ";")
+        return Template(sql).safe_substitute(terms, run=run, here=here).strip()
+
+    def cite(self, sql: str, **terms: object) -> str:
+        """Put a statement on the page. Its result must be figures that the section shows."""
+        self.sql.append(self.filled(sql, **terms))
         return self.sql[-1]
 
     def fetch(self, sql: str, **terms: object) -> pa.Table:
@@ -48,8 +52,8 @@ class Section:
     def ask(self, name: str, **terms: object) -> pa.Table:
         return self.fetch(query_text(f"report/{name}"), **terms)
 
-    def view(self, name: str, order: str) -> pa.Table:
-        return self.fetch(f"FROM {name} WHERE $here\nORDER BY {order}")
+    def view(self, name: str, columns: Iterable[str], order: str) -> pa.Table:
+        return self.fetch(f"SELECT {', '.join(columns)}\nFROM {name} WHERE $here\nORDER BY {order}")
 
     def add(self, block: str, **content: Any) -> "Section":
         self.blocks.append({"block": block} | content)
@@ -82,7 +86,7 @@ class Section:
         )
 
     def shorten(self, shorter: Callable[[list[str]], list[str]] = short_labels) -> "Section":
-        """Give the last table's first column shorter labels. Hovering still shows the names."""
+        """Give the last table's first column shorter labels. The names still show on focus."""
         table = self.blocks[-1]
         table["labels"] = shorter([(row[0] or "")[:2000] for row in table["rows"]])
         return self
@@ -94,5 +98,5 @@ class Section:
             "title": self.title,
             "scope": f"rank {self.run.only_rank}" if is_one_of_many else None,
             "blocks": self.blocks,
-            "sql": "\n\n".join(self.sql),
+            "sql": self.sql,
         }

@@ -1,91 +1,95 @@
-"""One step of one rank, with its critical path."""
+"""Steps as they ran: the ranks one above another, with the critical path and the evidence."""
+
+import shlex
 
 import pyarrow as pa
 
-from tracewh.errors import TracewhError
-from tracewh.output.labels import BOUNDS, short_labels, unnamed
+from tracewh.analysis.graph.path import SolvedPath
+from tracewh.output.labels import BOUNDS, unnamed
+from tracewh.output.report import scenes, spans
+from tracewh.output.report.evidence import evidence
+from tracewh.output.report.scenes import Scene, Window
 from tracewh.output.report.section import Section, Subject
-from tracewh.output.units import duration
-from tracewh.query.texts import query_text
+from tracewh.output.units import counted, duration
+from tracewh.query.run import Row
 
-MAX_SPANS = 60_000
-MAX_NAMES = 1_500
-MAX_THREADS, MAX_STREAMS, MAX_DEPTH = 4, 12, 6
-_BINS = 1_500
 _BOUNDS = {bound: words[0][0].upper() + words[0][1:] for bound, words in BOUNDS.items()}
-_NO_SEGMENTS = pa.schema(
-    dict.fromkeys(("event_id", "ts_ns", "dur_ns"), pa.int64())
-    | dict.fromkeys(("name", "bound_by"), pa.string())
-).empty_table()
 
 
 def timeline(subject: Subject) -> Section:
-    section = Section(subject, "timeline", "Timeline")
-    step, own = subject.rank.typical_step, subject.recorded
-    start, end, what = own["start_ns"], own["end_ns"], "The whole trace"
-    if step:
-        start, end = step.start_ns, step.finish_ns
-        what = f"Step {step.step}" + f", the median of {step.samples:,}" * (step.samples > 1)
-        section.cite("SELECT step, period_ns, dur_ns FROM steps WHERE $here\nORDER BY period_ns")
-    if start is None or end is None or end <= start:
+    section = Section(subject, "timeline", "Timeline", of_rank=False)
+    chosen = [(scene, scenes.window(subject, scene)) for scene in scenes.scenes(subject)]
+    shown = [(scene, window) for scene, window in chosen if window]
+    if not shown:
         return section.empty("The trace has no host or device events that take time.")
-    try:
-        path = subject.found.detail_path()
-        start, end = path.start_ns, path.start_ns + path.window_ns
-    except TracewhError as error:
-        path = None
-        section.empty(f"No critical path is shown. {error}")
-    took = duration(end - start)
-    if step and (on_host := duration(step.host_ns)) != took:
-        took += f" from the finish of the work before it; its mark on the host lasts {on_host}"
-    section.add("lead", text=f"{what}: {took}.")
-    if path:
-        shares = [row for row in path.summary().to_pylist() if row["dur_ns"]]
-        section.add(
-            "shares", rows=[[_BOUNDS[r["bound_by"]], r["dur_ns"], r["pct"]] for r in shares]
-        )
-    _draw(section, start, end, path.segments() if path else _NO_SEGMENTS)
-    if path:
-        for warning in path.warnings[:5]:
-            section.empty(warning)
-        rows = path.breakdown().to_pylist()
+    section.add(
+        "timeline",
+        scenes=[_scene(section, *each, 1 / len(shown)) for each in shown],
+        rank=subject.rank.ranks[0],
+        bounds=_BOUNDS,
+    )
+    scene, window = shown[0]
+    if window.solution:
+        rows = SolvedPath(window.solution).breakdown().to_pylist()
         for row in rows:
             row["name"] = row["name"] or unnamed(row["bound_by"])
             row["bound_by"] = _BOUNDS[row["bound_by"]]
-        columns = {"name": "On the critical path", "bound_by": "Bound by", "dur_ns": "Time"}
-        section.table(pa.Table.from_pylist(rows), columns | {"pct": "Share"}).shorten()
-        section.sql.append("-- The path is not a view: see `tracewh critical-path`.")
+        whose = "" if scene.step is None else f" of step {scene.step}"
+        columns = {"name": f"On the critical path{whose}", "bound_by": "Bound by"}
+        columns |= {"dur_ns": "Time", "pct": "Share"}
+        section.table(pa.Table.from_pylist(rows), columns).shorten()
     return section
 
 
-def _draw(section: Section, start: int, end: int, segments: pa.Table) -> None:
+def _scene(section: Section, scene: Scene, window: Window, share: float) -> Row:
+    title = _title(section, scene)
+    lit = evidence(section.subject, scene, window)
+    drawn = spans.spans(section, window, lit.events, share)
+    shares, warnings = [], [f"No critical path is shown. {window.lack}"]
+    if window.solution:
+        path = SolvedPath(window.solution)
+        rows = [row for row in path.summary().to_pylist() if row["dur_ns"]]
+        shares, warnings = [[row["bound_by"], row["dur_ns"]] for row in rows], path.warnings[:5]
+    return drawn | {
+        "title": title,
+        "window_ns": window.end_ns - window.start_ns,
+        "shares": shares,
+        "warnings": warnings,
+        "evidence": lit.findings,
+        "left_out": _left_out(section, scene, window, drawn),
+        "command": _export(section, scene, window),
+    }
+
+
+def _title(section: Section, scene: Scene) -> str:
+    if scene.step is None:
+        return "The whole trace"
     section.cite(
-        "SELECT kind, name, tid, depth, device, stream, ts_ns, dur_ns\nFROM events WHERE $here\n"
-        f"    AND ts_ns < {end} AND ts_ns + dur_ns > {start}\nORDER BY ts_ns"
+        f"-- The time of step {scene.step}.\nSELECT avg(period_ns)::BIGINT AS period_ns "
+        f"FROM steps WHERE $here AND step = {scene.step}"
     )
-    params = {"start": start, "end": end, "bin_ns": (end - start) // _BINS + 1, "spans": MAX_SPANS}
-    params |= {"depth": MAX_DEPTH, "threads": MAX_THREADS, "streams": MAX_STREAMS}
-    table = section.run.query(query_text("report/timeline"), params, {"segments": segments})
-    spans = table.to_pydict()
-    by_time = table.group_by("name").aggregate([("dur_ns", "sum")])
-    by_time = by_time.sort_by([("dur_ns_sum", "descending"), ("name", "ascending")])
-    names = [name for name in by_time["name"].to_pylist() if name is not None][:MAX_NAMES]
-    numbers = {name: number for number, name in enumerate([None, *names])}
-    keys = list(zip(spans["side"], spans["track"], spans["label"], spans["depth"], strict=True))
-    lanes = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-    section.add(
-        "timeline",
-        window_ns=end - start,
-        lanes=[[side, track, label] for side, track, label, _ in lanes],
-        names=["(between ops)", *short_labels([name[:2000] for name in names]), "(a rare name)"],
-        lane=[lanes[key] for key in keys],
-        name=[numbers.get(name, len(numbers)) for name in spans["name"]],
-        kind=[_BOUNDS.get(each, each) for each in spans["class"]],
-        **{key: spans[key] for key in ("ts_ns", "width_ns", "dur_ns", "events", "on_path")},
-    )
-    hidden = spans["tracks"][0] - len({key[:2] for key in lanes}) if keys else 0
-    section.note(
-        "Drag to zoom, double-click to go back. Strong colours have some part on the path. "
-        f"Events too thin to see are merged, and threads show their top {MAX_DEPTH} levels."
-        + (f" The least busy threads and streams ({hidden:,}) are left out." if hidden else "")
-    )
+    [period_ns] = (row["period_ns"] for row in section.run.steps if row["step"] == scene.step)
+    return f"Step {scene.step} ({scene.what}): {duration(period_ns)}"
+
+
+def _left_out(section: Section, scene: Scene, window: Window, drawn: Row) -> str:
+    parts = [f"calls nested deeper than {spans.MAX_DEPTH}", "Python frames"]
+    if window.is_cut:
+        parts.insert(0, f"all but {duration(window.end_ns - window.start_ns)} from its middle")
+    if scene.step is not None and section.run.facts["steps"] > 1:
+        parts.insert(0, "other steps")
+    if others := len(section.run.ranks) - len(window.shifts_ns):
+        parts.insert(0, f"{counted(others, 'rank')} (`report --rank` adds any)")
+    if drawn["hidden_tracks"] > 0:
+        parts.append(f"the least busy threads and streams ({drawn['hidden_tracks']:,})")
+    merged = " The shortest events are merged." * drawn["is_merged"]
+    return f"Left out: {', '.join(parts)}.{merged} To see all of it in Perfetto:"
+
+
+def _export(section: Section, scene: Scene, window: Window) -> str:
+    """With no path to the warehouse, which a page that is passed around should not give away."""
+    words = ["tracewh", "export", "--run", section.run.name]
+    if len(window.shifts_ns) < len(section.run.ranks):
+        words += [word for rank in window.shifts_ns for word in ("--rank", str(rank))]
+    words += [] if scene.step is None else ["--step", str(scene.step)]
+    return shlex.join([*words, "-o", "timeline.json.gz"])

@@ -1,13 +1,14 @@
-"""What the page leads with: the run in a line, its findings, its health and what changed."""
-
-import pyarrow as pa
+"""What the page leads with: the verdict, the plan, the step's make-up, the fixes and the doubts."""
 
 from tracewh.analysis.diagnosis.findings import Finding
+from tracewh.analysis.diagnosis.job import Job
 from tracewh.analysis.diagnosis.record import entry
-from tracewh.output import verdict
+from tracewh.output import make_up, verdict
 from tracewh.output.report.section import Section, Subject
 from tracewh.output.units import duration
+from tracewh.query.run import Row
 from tracewh.query.texts import query_text
+
 
 
 def facts(subject: Subject) -> list[tuple[str, str]]:
@@ -25,12 +26,12 @@ def facts(subject: Subject) -> list[tuple[str, str]]:
 
 def findings(subject: Subject) -> Section:
     found, section = subject.found, Section(subject, "findings", "Diagnosis", of_rank=False)
-    section.cite("FROM findings WHERE $here\nORDER BY cost_ns DESC")
-    section.add("lead", text=verdict.what_it_is(found))
-    for text in filter(
-        None, (verdict.set_aside(found), verdict.no_fix(found), verdict.plan(found))
-    ):
+    section.add("verdict", text=verdict.what_it_is(found))
+    for text in filter(None, (verdict.set_aside(found), verdict.no_fix(found))):
         section.add("lead", text=text)
+    others = [Job(found.run, step) for step in found.run.typical_steps[1:]]
+    jobs = [_make_up(section, job) for job in (found.job, *others)]
+    section.add("overview", plan=_plan(subject), make_ups=[job for job in jobs if job["groups"]])
     entries: list[tuple[Finding, int | None, str]]
     entries = [(fix.finding, fix.gain_ns, fix.what_if) for fix in found.fixes]
     entries += [(finding, None, finding.what_if) for finding in found.costs]
@@ -48,38 +49,37 @@ def findings(subject: Subject) -> Section:
     return section
 
 
+def _plan(subject: Subject) -> Row | None:
+    if not (stages := verdict.stages(subject.found)):
+        return None
+    what = "step" if subject.has["steps"] else "trace"
+    title = f"Plan: the {'mean ' * verdict.is_by_mean(subject.found)}{what}, fix upon fix"
+    return {"title": title, "stages": stages, "note": verdict.host_limit(subject.found)}
+
+
+def _make_up(section: Section, job: Job) -> Row:
+    step, groups = job.step, make_up.groups(job)
+    title = f"Step {step.step}" if step else "The whole trace"
+    title += f" on rank {job.rank.only_rank}" * section.run.has_many_ranks
+    if step:
+        title += f": {duration(step.finish_ns - step.start_ns)}"
+    keys = {group.key.rpartition("_")[2] for group in groups}
+    which = f"rank = {job.rank.only_rank}" + (f" AND step = {step.step}" if step else "")
+    for key in ("categories", "phases"):
+        if key in keys:
+            section.cite(query_text(f"report/{key}"), which=which, title=title)
+    has_batch = step is not None and step.requests is not None
+    return {
+        "title": title,
+        "batch": make_up.batch(step) if step and has_batch else None,
+        "groups": [[group.label, list(group.parts.items())] for group in groups],
+        "mfu": make_up.mfu(job),
+    }
+
+
 def health(subject: Subject) -> Section:
     section = Section(subject, "health", "Trace health", of_rank=False)
-    section.cite(query_text("diagnosis/problems"))
+    section.cite("SELECT rank, severity, problem, message FROM trace_health WHERE $here")
     if not (problems := subject.found.problems):
         return section.note("No problem was found in the trace.")
     return section.add("health", problems=problems, ranks=len(subject.run.ranks))
-
-
-def diff(subject: Subject, before: str, changes: pa.Table) -> Section:
-    section = Section(subject, "diff", f"Changes from {before}", of_rank=False)
-    rows = changes.to_pylist()
-    verdicts = {True: "significant", False: "within noise", None: "too few steps to tell"}
-    for row in rows:
-        row["verdict"] = verdicts[row["significant"]]
-        if row["change"] in ("added", "removed"):
-            row["verdict"] = f"{row['change']}, {row['verdict']}"
-        # A mean over ranks understates what happened to one of them.
-        if row["worst_rank"] is not None and row["significant"]:
-            row["verdict"] += f"; {duration(row['worst_delta_ns'])} on rank {row['worst_rank']}"
-        if row["kind"] == "step" and None not in (row["before_ns"], row["after_ns"]):
-            change = f"{row['after_ns'] / row['before_ns'] - 1:+.1%}, " if row["before_ns"] else ""
-            section.add(
-                "lead",
-                text=f"Step time went from {duration(row['before_ns'])} to "
-                f"{duration(row['after_ns'])} ({change}{row['verdict']}).",
-            )
-    names = [row for row in rows if row["kind"] != "step"]
-    if not names:
-        return section.empty("The runs have no kernels or ops to compare.")
-    if significant := [row for row in names if row["significant"]][:12]:
-        section.add("changes", rows=[[r["name"], r["delta_ns"]] for r in significant])
-    section.note("Times are for one step, averaged over ranks. Causes come before waits.")
-    columns = {"name": "Name", "kind": "Kind", "before_ns": "Before", "after_ns": "After"}
-    columns |= {"delta_ns": "Change", "verdict": "Verdict"}
-    return section.table(pa.Table.from_pylist(names), columns).shorten()

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from tracewh.output.make_up import NOTABLE_SHARE
 from tracewh.output.terminal.grid import INDENT, Column, titled
 from tracewh.output.text import wrap
 from tracewh.query.run import Run
 
-# A part with less of the whole than this is not worth its words.
-NOTABLE_SHARE = 0.02
 MIN_SHARES = 3
 
 
