@@ -10,7 +10,9 @@ from tests.traces import value
 from tracewh import memory
 
 LIMIT = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
-SORT = "SELECT count(*) FROM (SELECT md5(range::VARCHAR) m FROM range(6_000_000) ORDER BY m OFFSET 1)"
+SORT = (
+    "SELECT count(*) FROM (SELECT md5(range::VARCHAR) m FROM range(6_000_000) ORDER BY m OFFSET 1)"
+)
 
 
 @pytest.fixture
@@ -33,7 +35,11 @@ def container(tmp_path, monkeypatch):
     ("membership", "limits", "expected"),
     [
         ("0::/\n", {"memory.max": "900000000\n"}, 9 * 10**8),
-        ("0::/job/step\n", {"job/step/memory.max": "max", "job/memory.max": "800000000"}, 8 * 10**8),
+        (
+            "0::/job/step\n",
+            {"job/step/memory.max": "max", "job/memory.max": "800000000"},
+            8 * 10**8,
+        ),
         ("4:memory:/docker/a\n3:cpu:/\n", {"memory/memory.limit_in_bytes": "700000000"}, 7 * 10**8),
         ("4:memory:/\n", {"memory/memory.limit_in_bytes": str(2**63 - 4096)}, None),
         ("0::/\n", {"memory.max": "max"}, None),

@@ -37,7 +37,9 @@ def parse(text: str) -> int:
         raise TracewhError(f"{text!r} is no size of memory. Write one such as 2GB or 512MiB.")
     size = int(float(match[1]) * (1024 if match[3] else 1000) ** _UNITS.index(match[2] or "B"))
     if size < LEAST_BYTES:
-        raise TracewhError(f"tracewh needs at least {LEAST_BYTES // 10**6} MB of memory, not {text}.")
+        raise TracewhError(
+            f"tracewh needs at least {LEAST_BYTES // 10**6} MB of memory, not {text}."
+        )
     return size
 
 
@@ -50,7 +52,7 @@ def cap() -> Cap | None:
 
 
 def at_most(wanted: int, bytes_each: int) -> int:
-    """Return how many things of this size, up to `wanted`, fit at once. One must always be tried."""
+    """Return how many things of this size, up to `wanted`, fit at once: at least one."""
     limit = cap()
     return max(min(wanted, (limit.size - OWN_BYTES) // bytes_each), 1) if limit else wanted
 

@@ -49,7 +49,9 @@ def trace(path, name="work", rank=None):
 def assert_same(one, other):
     for table in DATA_TABLES:
         assert one.view(table) == other.view(table), table
-    facts = "SELECT * EXCLUDE (source, source_stamp, origin, ingest_id, files) FROM ranks ORDER BY ALL"
+    facts = (
+        "SELECT * EXCLUDE (source, source_stamp, origin, ingest_id, files) FROM ranks ORDER BY ALL"
+    )
     assert one.sql(facts) == other.sql(facts)
 
 

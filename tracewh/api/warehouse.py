@@ -166,7 +166,7 @@ class Warehouse:
             stored_tags.change(store, writer, name, wanted)
 
     def trend(self, tags: Mapping[str, object] | None = None) -> pa.Table:
-        """Return the step time of the runs with these tags, in the order in which they were recorded.
+        """Return the step time of the runs with these tags, in the order recorded.
 
         A run has `changed` if the level moved there, beyond the noise, and stayed.
         """

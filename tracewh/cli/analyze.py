@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from tracewh.cli.ingest import exit_if_refused, load
-from tracewh.cli.options import ingest_options, common_options
+from tracewh.cli.options import common_options, ingest_options
 from tracewh.cli.output import command_line, print_lines, prose_width
 from tracewh.errors import TracewhError
 

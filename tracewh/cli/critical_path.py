@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import tracewh
-from tracewh.cli.options import table_options, common_options
+from tracewh.cli.options import common_options, table_options
 from tracewh.cli.output import print_lines, print_table, prose_width, warn
 from tracewh.errors import TracewhError
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tracewh.cli.options import layout_options, common_options
+from tracewh.cli.options import common_options, layout_options
 from tracewh.cli.output import print_lines, print_table, screen_width, warn
 from tracewh.errors import TracewhError
 
@@ -58,7 +58,9 @@ def diff(
     else:
         markdown, width = layout.pop("format") == "markdown", screen_width()
         context = context_of(*runs)
-        print_lines(diff_lines(changes, before, after, context, markdown=markdown, width=width, **layout))
+        print_lines(
+            diff_lines(changes, before, after, context, markdown=markdown, width=width, **layout)
+        )
     if step and fail_over is not None:
         _gate(step, fail_over)
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import tracewh
-from tracewh.cli.options import RayCommand, format_option, ray_option, common_options
+from tracewh.cli.options import RayCommand, common_options, format_option, ray_option
 from tracewh.cli.output import print_table, say_written, warn
 
 _MOST_STEPS = 10**6
@@ -26,7 +26,11 @@ def _steps(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> set
 
 @click.command()
 @click.option(
-    "-o", "--output", metavar="FILE", required=True, help="The trace, gzipped if it ends in .gz; or -."
+    "-o",
+    "--output",
+    metavar="FILE",
+    required=True,
+    help="The trace, gzipped if it ends in .gz; or -.",
 )
 @click.option("--run", metavar="RUN", help="The run, if there are several.")
 @click.option(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tracewh import memory
-from tracewh.cli.options import RayCommand, ingest_options, ray_option, common_options
+from tracewh.cli.options import RayCommand, common_options, ingest_options, ray_option
 from tracewh.cli.output import print_lines, warn
 from tracewh.cli.process import keep_freed_memory, tune_process
 from tracewh.output.text import printable

@@ -19,7 +19,12 @@ from tracewh.cli.output import say_written
 )
 @common_options
 def report(
-    runs: Sequence[str], output: str, run: str | None, before: str | None, rank: int | None, warehouse: str
+    runs: Sequence[str],
+    output: str,
+    run: str | None,
+    before: str | None,
+    rank: int | None,
+    warehouse: str,
 ) -> None:
     """Write one HTML page on a run, to read offline or send on.
 
@@ -30,6 +35,9 @@ def report(
     if (runs and run is not None) or (len(runs) == 2 and before is not None):
         raise click.UsageError("Name each run once: as an argument, or with --run or --before.")
     tracewh.open(warehouse).report(
-        output, run=runs[-1] if runs else run, before=runs[0] if len(runs) == 2 else before, rank=rank
+        output,
+        run=runs[-1] if runs else run,
+        before=runs[0] if len(runs) == 2 else before,
+        rank=rank,
     )
     say_written(output)

@@ -2,7 +2,7 @@
 
 import click
 
-from tracewh.cli.options import table_options, common_options
+from tracewh.cli.options import common_options, table_options
 from tracewh.cli.output import print_lines, print_table, screen_width, warn
 
 DEFAULT_ROWS = 60

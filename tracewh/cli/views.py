@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import tracewh
-from tracewh.cli.options import format_option, common_options
+from tracewh.cli.options import common_options, format_option
 from tracewh.cli.output import print_lines, print_table, prose_width
 from tracewh.errors import TracewhError, suggestion
 

@@ -20,7 +20,9 @@ class Member(NamedTuple):
 Folders = Mapping[PurePath, list[Member]]
 
 
-def gathered(new: Folders, stored: Folders, text: Callable[[PurePath], str]) -> dict[PurePath, PurePath]:
+def gathered(
+    new: Folders, stored: Folders, text: Callable[[PurePath], str]
+) -> dict[PurePath, PurePath]:
     """Return the origin for each new folder that is part of a job. `text` spells an origin."""
     found: dict[PurePath, PurePath] = {}
     for depth in range(1, _DEEPEST + 1):
@@ -33,7 +35,9 @@ def gathered(new: Folders, stored: Folders, text: Callable[[PurePath], str]) -> 
             names = {folder: folder.parts[-depth] for folder in folders}
             for prefix, some in _candidates(names):
                 origin = PurePath(*above, prefix, *below)
-                members = {f: [m for m in stored.get(f, ()) if m.info.origin == text(origin)] for f in some}
+                members = {
+                    f: [m for m in stored.get(f, ()) if m.info.origin == text(origin)] for f in some
+                }
                 members = {f: own + new.get(f, []) for f, own in members.items() if f not in found}
                 members = {folder: own for folder, own in members.items() if own}
                 for job in _at_one_time(members):
@@ -72,7 +76,9 @@ def _at_one_time(members: Folders) -> list[list[PurePath]]:
             groups |= dict.fromkeys(joining, groups[latest])
         if reach is None or end > reach:
             reach, latest = end, folder
-    return [sorted(group) for group in {id(g): g for g in groups.values()}.values() if len(group) > 1]
+    return [
+        sorted(group) for group in {id(g): g for g in groups.values()}.values() if len(group) > 1
+    ]
 
 
 def _are_one_job(members: Folders, names: set[str]) -> bool:

@@ -251,12 +251,16 @@ class Ingest:
         return [placement for job in jobs for placement in place(job, stored, replace=self.replace)]
 
     def _checked(self, stored: runs.Stored, contents: set[str]) -> runs.Stored:
-        """Mark the ranks of these contents whose files are damaged, which has them written again."""
+        """Mark the ranks of these contents whose files are damaged, to be written again."""
         same = [key for key, info in stored.items() if info.content_hash in contents]
         if due := [key for key in same if stored[key].ingest_id not in self._is_damaged]:
             checker = Checker(store := store_of(self.root), due, trusts_listing=True)
-            found = store.each(lambda k: checker.files(k, stored[k].ingest_id, stored[k].files), due)
-            self._is_damaged |= {stored[k].ingest_id: bool(f) for k, f in zip(due, found, strict=True)}
+            found = store.each(
+                lambda k: checker.files(k, stored[k].ingest_id, stored[k].files), due
+            )
+            self._is_damaged |= {
+                stored[k].ingest_id: bool(f) for k, f in zip(due, found, strict=True)
+            }
         damaged = (key for key in same if self._is_damaged[stored[key].ingest_id])
         return stored | {key: replace(stored[key], is_damaged=True) for key in damaged}
 

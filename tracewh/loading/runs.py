@@ -42,7 +42,11 @@ def assign(candidates: list[Candidate], stored: Stored, run: str | None) -> list
     """Group the files, and give each its rank."""
     origins = {key.run: info.origin for key, info in stored.items()}
     jobs = []
-    groups = {candidates[0].info.path.parent: candidates} if run and candidates else _by_folder(candidates, stored)
+    groups = (
+        {candidates[0].info.path.parent: candidates}
+        if run and candidates
+        else _by_folder(candidates, stored)
+    )
     for folder, group in groups.items():
         _state_ranks(group)
         if run:

@@ -41,6 +41,7 @@ def in_place_of(table: str, damage: Iterable[Damage], root: Root) -> list[str]:
     return [
         f"SELECT * REPLACE ({literal(each.key.run)} AS run, {each.key.rank}::INTEGER AS rank) "
         f"FROM ({no_rows(table).removesuffix(' WHERE false')} FROM range(1) "
-        f"WHERE error({literal(f'<damaged>{each.line(root)}</damaged>')} || left(range::VARCHAR, 0)))"
+        f"WHERE error({literal(f'<damaged>{each.line(root)}</damaged>')} "
+        "|| left(range::VARCHAR, 0)))"
         for each in damage
     ]

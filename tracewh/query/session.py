@@ -61,7 +61,12 @@ def _no_rows_yet(runs: frozenset[str]) -> dict[tuple[str, str | None], _Kept]:
 
 
 class Session:
-    def __init__(self, root: layout.Root, events_where: str | None = None, hidden: Collection[layout.RankKey] = ()) -> None:
+    def __init__(
+        self,
+        root: layout.Root,
+        events_where: str | None = None,
+        hidden: Collection[layout.RankKey] = (),
+    ) -> None:
         """Every view sees only the events that meet `events_where`, and no `hidden` rank."""
         self.root, self._hidden = root, hidden
         self._events_where = events_where
@@ -144,7 +149,9 @@ class Session:
                     if state != snapshot:
                         damaged = []
                         continue
-                    sound = {k: id_ for k, id_ in state.items() if k not in {d.key for d in damaged}}
+                    sound = {
+                        k: id_ for k, id_ in state.items() if k not in {d.key for d in damaged}
+                    }
                     if not (found := damage.behind(error, self.store, sound, needed[0])):
                         if damaged and isinstance(error, duckdb.FatalException):
                             raise TracewhError(damaged[0].line(self.root)) from error
@@ -246,7 +253,9 @@ class Session:
             if "rank" in keeps:
                 scans = sum(table in each.uses.relations for each in definitions)
                 select = self._merger.quickest(cursor, select, snapshot, max(scans, 1))
-            select = " UNION ALL ".join([select, *damage.in_place_of(table, lost.values(), self.root)])
+            select = " UNION ALL ".join(
+                [select, *damage.in_place_of(table, lost.values(), self.root)]
+            )
             if table == "events" and self._events_where:
                 select = f"FROM ({select}) WHERE {self._events_where}"
             cursor.execute(tables.lazy_view(table, select, temporary=True))

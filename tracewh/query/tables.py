@@ -112,7 +112,9 @@ def over_tags(root: layout.Root) -> str:
     """Select the tags that are there at the time of each query."""
     files = literal(f"{no_glob(str(root))}/{TAGS}/run=*/tags.parquet")
     scan = f"read_parquet({files}, allow_empty = true, filename = true, hive_partitioning = false)"
-    none = "SELECT NULL::VARCHAR AS filename, NULL::VARCHAR AS key, NULL::VARCHAR AS value WHERE false"
+    none = (
+        "SELECT NULL::VARCHAR AS filename, NULL::VARCHAR AS key, NULL::VARCHAR AS value WHERE false"
+    )
     return (
         "SELECT url_decode(regexp_extract(filename, '/run=([^/]*)/[^/]*$', 1)) AS run, key, value "
         f"FROM ({none} UNION ALL BY NAME FROM {scan})"

@@ -42,4 +42,6 @@ def verify(session: Session, run: str | None) -> Verified:
 
 def as_table(damage: list[Damage]) -> pa.Table:
     keys = [{"run": run, "rank": rank if rank >= 0 else None} for (run, rank), *_ in damage]
-    return pa.Table.from_pylist([d._asdict() | k for d, k in zip(damage, keys, strict=True)], _SCHEMA)
+    return pa.Table.from_pylist(
+        [d._asdict() | k for d, k in zip(damage, keys, strict=True)], _SCHEMA
+    )

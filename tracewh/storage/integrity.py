@@ -115,8 +115,12 @@ class Checker:
         found = self.files(key, row["ingest_id"], row.get("files"), tables)
         # A writer may have replaced the rank, and removed the files that were looked for.
         if found and self._store.read_commit(key, afresh=True) != commit:
-            return Checker(self._store, [key], trusts_listing=self._trusts_listing).rank(key, tables)
-        return Checked([each._replace(source=row.get("source")) for each in found], bool(row.get("files")))
+            return Checker(self._store, [key], trusts_listing=self._trusts_listing).rank(
+                key, tables
+            )
+        return Checked(
+            [each._replace(source=row.get("source")) for each in found], bool(row.get("files"))
+        )
 
     def files(
         self, key: RankKey, ingest_id: str, files: str | None, tables: Collection[str] = DATA_TABLES

@@ -60,7 +60,8 @@ def _setting(run: Run, job: Job) -> Row:
         "device": " and ".join(job.devices) or ("unnamed" if job.has_device_work else "none"),
         "ranks": f"{max(len(run.ranks), row['world_size'] or 0):,}",
         "profiler": _PROFILERS.get(row["profiler"], row["profiler"]),
-        "recorded with": ", ".join(word for key, word in _OPTIONS.items() if row[key]) or "no option",
+        "recorded with": ", ".join(word for key, word in _OPTIONS.items() if row[key])
+        or "no option",
     }
     return {"plain": plain, "versions": _versions(row["header"]), "inputs": row["inputs"] or []}
 

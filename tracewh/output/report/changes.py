@@ -12,7 +12,10 @@ from tracewh.query.run import Run
 
 def diff(subject: Subject, before: Run) -> Section:
     section = Section(subject, "diff", f"Changes from {before.name}", of_rank=False)
-    rows, context = compare(before, subject.run, "name").to_pylist(), context_of(before, subject.run)
+    rows, context = (
+        compare(before, subject.run, "name").to_pylist(),
+        context_of(before, subject.run),
+    )
     if text := account.differences(context.differences):
         section.add("lead", text=text)
     verdicts = {True: "significant", False: "within noise", None: "too few steps to tell"}

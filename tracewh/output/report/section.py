@@ -36,7 +36,7 @@ class Section:
         self.sql: list[str] = []
 
     def filled(self, sql: str, **terms: object) -> str:
-        """Return SQL that runs as it stands, on any warehouse with the run. `$here` is its filter."""
+        """Return SQL that runs as it stands. `$here` is the filter for the run or rank."""
         run = literal(self.run.name)
         here = f"run = {run}" + f" AND rank = {self.run.only_rank}" * self.of_rank
         return Template(sql).safe_substitute(terms, run=run, here=here).strip()

@@ -19,8 +19,18 @@ MAX_THREADS, MAX_STREAMS, MAX_DEPTH = 4, 12, 6
 _LONGEST_TEXT = 400
 _LANE = ("rank", "side", "track", "label", "depth")
 _TEXTS = ("name", "class", "op", "input_dims", "module", "source_line", "launch", "edge", "after")
-_NUMBERS = ("event_id", "ts_ns", "width_ns", "dur_ns", "events", "on_path", "lit", "wait_ns")
-_NUMBERS += ("last_rank", "launch_id", "since_launch_ns", "path_rank", "after_id", "delay_ns", "is_inferred")
+_NUMBERS = (
+    *("event_id", "ts_ns", "width_ns", "dur_ns", "events", "on_path", "path_rank", "lit"),
+    *(
+        "wait_ns",
+        "last_rank",
+        "launch_id",
+        "since_launch_ns",
+        "after_id",
+        "delay_ns",
+        "is_inferred",
+    ),
+)
 _ID = {"rank": pa.int32(), "event_id": pa.int64()}
 _TIMES = dict.fromkeys(("ts_ns", "dur_ns"), pa.int64())
 _NO_SEGMENTS = pa.schema(_ID | _TIMES | dict.fromkeys(("name", "bound_by"), pa.string()))
@@ -70,7 +80,11 @@ def _query(section: Section, window: Window, lit: pa.Table, most: int) -> pa.Tab
     }
     if run.has_many_ranks:
         inputs["waits"] = run.query(query_text("report/span_waits"), {"ranks": ranks})
-    params = {"start": window.start_ns, "window_ns": window_ns, "own": section.subject.rank.ranks[0]}
+    params = {
+        "start": window.start_ns,
+        "window_ns": window_ns,
+        "own": section.subject.rank.ranks[0],
+    }
     params |= {"own_spans": most // (3 if len(ranks) > 1 else 2) * (1 + (len(ranks) == 1))}
     params |= {"other_spans": most // 2 // len(ranks), "threads": MAX_THREADS}
     params |= {"streams": MAX_STREAMS, "bins": max(most // 20 // len(ranks), 100)}

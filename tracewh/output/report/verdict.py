@@ -10,7 +10,6 @@ from tracewh.query.run import Row
 from tracewh.query.texts import query_text
 
 
-
 def facts(subject: Subject) -> list[tuple[str, str]]:
     own = subject.recorded
     listed = [("Ranks", f"{len(subject.run.ranks):,}")]

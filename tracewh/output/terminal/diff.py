@@ -94,7 +94,8 @@ def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
         yield f"The batches differ: {sizes} tokens per step, and so {rates} tokens/s."
     yield (
         f"From {before} ({units.counted(step['before_steps'], 'step')}) to {after} "
-        f"({units.counted(step['after_steps'], 'step')}). Times by name are means per step and rank."
+        f"({units.counted(step['after_steps'], 'step')}). "
+        "Times by name are means per step and rank."
     )
     if step["significant"] is None:
         yield f"Telling a change from noise takes {MIN_STEPS} steps in each run; 10 are better."
@@ -153,7 +154,10 @@ def _columns(rows: Sequence[Row], wide: bool) -> list[Column]:
 
 def _is_grouped(row: Row) -> bool:
     """Whether its kind is what the diff is by, and not that of an event."""
-    return row["kind"] in ("module", "shape", "category") or (row["kind"], row["side"]) == ("op", "device")
+    return row["kind"] in ("module", "shape", "category") or (row["kind"], row["side"]) == (
+        "op",
+        "device",
+    )
 
 
 def _markdown(columns: Sequence[Column]) -> list[str]:
