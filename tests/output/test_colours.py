@@ -5,9 +5,7 @@ from tracewh.output.labels import BOUNDS, PARTS
 
 
 def test_every_class_of_time_has_a_colour():
-    script = (files("tracewh.output.report") / "charts.js").read_text("utf-8")
-    table = re.search(r"const COLOURS = \{(.*?)\};", script, re.DOTALL)[1]
-    coloured = set(re.findall(r'"?(\w[\w ]*)"?:', table))
+    script = (files("tracewh.output.report") / "web/colours.js").read_text("utf-8")
+    table = re.search(r"const KINDS = \[(.*?)\];", script, re.DOTALL)[1]
 
-    bounds = {short[0].upper() + short[1:] for short, _ in BOUNDS.values()}
-    assert bounds | {label for _, label in PARTS.values()} <= coloured
+    assert {*BOUNDS, *(label for _, label in PARTS.values())} <= set(re.findall('"(.*?)"', table))

@@ -5,6 +5,7 @@ from tracewh.query import texts
 from tracewh.query.definition import statements
 from tracewh.query.library import Library
 from tracewh.query.parsing import uses_of
+from tracewh.query.tables import TAGS_TABLE
 
 LIBRARY = Library()
 
@@ -31,7 +32,8 @@ def test_each_built_in_file_defines_its_own_name_from_known_ones():
     assert len(files) == len(LIBRARY.definitions) > 100
     for name, each in LIBRARY.definitions.items():
         assert [statement.name for statement in statements(each.text)] == [name]
-        assert {LIBRARY.kind_of(used) for used in each.uses.relations} <= {"table", "view"}
+        read = each.uses.relations - {TAGS_TABLE}
+        assert {LIBRARY.kind_of(used) for used in read} <= {"table", "view"}
 
 
 def test_the_tags_in_use_are_those_that_the_docs_explain():

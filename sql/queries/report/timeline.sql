@@ -58,4 +58,4 @@ LEFT JOIN (SELECT rank, event_id, op, input_dims, module, source_line FROM kerne
 LEFT JOIN (SELECT rank, event_id AS launch_id, name, ts_ns FROM events WHERE kind = 'runtime') AS launch
     USING (rank, launch_id)
 LEFT JOIN reasons USING (rank, event_id)
-ORDER BY if(side = 0, -1, blocks.rank), side, track, depth, blocks.ts_ns, event_id
+ORDER BY if(side = 0, -1, blocks.rank), side, length(track), track, depth, blocks.ts_ns, event_id

@@ -43,7 +43,8 @@ def steps(subject: Subject) -> Section:
         [kind or "Step time", [row["period_ns"] * (row["batch_type"] == kind) for row in rows]]
         for kind in kinds
     ]
-    section.add("stack", by="step", keys=[row["step"] for row in rows], series=series)
+    if len(rows) > 1:
+        section.add("stack", by="step", keys=[row["step"] for row in rows], series=series)
     columns = {"step": "Step"} | ({"batch_type": "Batch"} if any(kinds) else {})
     columns |= {"period_ns": "Step time", "host_ns": "On the host"}
     if subject.has["device"]:

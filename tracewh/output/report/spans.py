@@ -9,6 +9,7 @@ from tracewh.analysis.graph.starts import reasons
 from tracewh.output.labels import short_labels
 from tracewh.output.report.scenes import Window
 from tracewh.output.report.section import Section
+from tracewh.output.text import cut
 from tracewh.query.run import Row
 from tracewh.query.texts import query_text
 
@@ -57,7 +58,7 @@ def spans(section: Section, window: Window, lit: pa.Table, share: float) -> Row:
     drawn = len({key[:3] for key in lanes if key[1]})
     return {
         "lanes": [dict(zip(_LANE, key, strict=True)) for key in lanes],
-        "texts": ["(left out, as it is rare)", *(text[:_LONGEST_TEXT] for text in numbers)],
+        "texts": ["(left out, as it is rare)", *(cut(text, _LONGEST_TEXT) for text in numbers)],
         "labels": ["…", *(labels.get(text, "")[:120] for text in numbers)],
         "spans": packed,
         "hidden_tracks": max((count or 0 for count in columns["tracks"]), default=0) - drawn,
@@ -85,9 +86,9 @@ def _query(section: Section, window: Window, lit: pa.Table, most: int) -> pa.Tab
         "window_ns": window_ns,
         "own": section.subject.rank.ranks[0],
     }
-    params |= {"own_spans": most // (3 if len(ranks) > 1 else 2) * (1 + (len(ranks) == 1))}
-    params |= {"other_spans": most // 2 // len(ranks), "threads": MAX_THREADS}
-    params |= {"streams": MAX_STREAMS, "bins": max(most // 20 // len(ranks), 100)}
+    params |= {"own_spans": most // 2, "other_spans": most // 3 // len(ranks)}
+    params |= {"bins": max(most // 40 // len(ranks), 100)}
+    params |= {"threads": MAX_THREADS, "streams": MAX_STREAMS}
     text = f"WITH drawn AS (\n{drawn}\n),\n{query_text('report/timeline')}"
     return run.query(text, params, inputs, ranks=ranks)
 

@@ -67,6 +67,8 @@ def _make_up(section: Section, job: Job) -> Row:
     for key in ("categories", "phases"):
         if key in keys:
             section.cite(query_text(f"report/{key}"), which=which, title=title)
+    if step and job.categories and groups[0].total_ns > 1.01 * (step.finish_ns - step.start_ns):
+        groups[0] = groups[0]._replace(label=f"{groups[0].label}, summed over streams")
     has_batch = step is not None and step.requests is not None
     return {
         "title": title,

@@ -52,7 +52,7 @@ export function plan({ title, stages, note }) {
     bar[0].style.width = `${(100 * ns) / now}%`;
     bar[1].style.width = `${at ? (100 * (stages[at - 1][1] - ns)) / now : 0}%`;
     return row(
-      when.replaceAll("_", " "),
+      when.replace("after", at > 1 ? "then" : "after fixing").replaceAll("_", " "),
       bar,
       duration(ns) + (at ? ` (−${Math.round(100 - (100 * ns) / now)}%)` : ""),
     );

@@ -5,7 +5,7 @@ import { CHARTS } from "report/charts.js";
 import { findings, health, overview } from "report/diagnosis.js";
 import { flame } from "report/flame.js";
 import { unpacked } from "report/packed.js";
-import { drawAll, placeFor } from "report/plots.js";
+import { placeFor } from "report/plots.js";
 import { table } from "report/table.js";
 import { element, prose } from "report/text.js";
 import { timeline } from "report/timeline/timeline.js";
@@ -80,7 +80,4 @@ document.querySelector("main").append(
 );
 // The browser looked for the section before it was there.
 document.getElementById(location.hash.slice(1))?.scrollIntoView();
-document.body.dataset.state = "usable";
-await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
-await drawAll();
-document.body.dataset.state = "complete";
+document.body.dataset.ready = Math.round(performance.now());

@@ -1,27 +1,33 @@
-// Draws the figures of charts.js. Plotly is slow to start, so it waits until the page is in use.
+// Draws the figures of charts.js. Plotly is slow to start, so it waits until one is in view.
 
 import { onNewTheme, themed } from "report/colours.js";
 import { unpacked } from "report/packed.js";
 import { element } from "report/text.js";
 
 const waiting = [];
+const watcher = new IntersectionObserver((entries) => {
+  if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+  watcher.disconnect();
+  drawAll();
+});
 
 // The place has its height at once, so that nothing below it moves later.
 export function placeFor(figure) {
   const target = element("div", "chart");
   target.style.height = `${figure.height}px`;
   waiting.push([target, figure]);
+  watcher.observe(target);
   return target;
 }
 
-export async function drawAll() {
-  if (!waiting.length) return;
+async function drawAll() {
   document.head.append(element("script", "", await unpacked("plotly").text()));
   for (const [target, figure] of waiting) {
     await new Promise((resume) => setTimeout(resume));
     await draw(target, figure);
     onNewTheme(() => draw(target, figure));
   }
+  document.body.dataset.plotted = "true";
 }
 
 function draw(target, { traces, ...layout }) {

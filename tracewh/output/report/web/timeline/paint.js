@@ -103,7 +103,7 @@ function hatching(pen) {
 }
 
 function bands(pen, rows, view, stretches) {
-  Object.assign(pen, { globalAlpha: 1, fillStyle: themed("band") });
+  Object.assign(pen, { globalAlpha: 0.45, fillStyle: themed("band") });
   const tops = new Map(rows.toReversed().map(({ rank, y }) => [rank, y]));
   const bottoms = new Map(rows.map(({ rank, y }) => [rank, y + ROW_PX]));
   for (const [rank, from, to] of stretches) {

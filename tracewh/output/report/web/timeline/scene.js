@@ -1,5 +1,7 @@
 // A scene's spans, and the rows that they are drawn in. A span is its index in the columns.
 
+import { sum } from "report/text.js";
+
 const [PATH, HOST, DEVICE] = [0, 1, 2];
 export const ROW_PX = 18, AXIS_PX = 22;
 
@@ -66,12 +68,19 @@ export class Scene {
       return own.find(({ spans }) => spans.length > 2) ?? own.at(-1);
     });
     const spansOf = (some) => some.flatMap(({ spans }) => spans);
+    // Other threads fill in where the busiest has nothing to show, as in a backward pass.
+    const time = ({ spans }) => sum(spans.map((span) => this.spans.dur_ns[span]));
+    const [main = { spans: [] }, ...others] = tops.sort((a, b) => time(b) - time(a));
+    const covers = main.spans.filter((span) => this.spans.width_ns[span] > this.window_ns / 200);
+    const isCovered = (span) =>
+      covers.some((own) => this.start(own) <= this.start(span) && this.end(span) <= this.end(own));
+    const work = [...main.spans, ...spansOf(others).filter((span) => !isCovered(span))];
     const devices = lanes.filter(({ side }) => side === DEVICE);
     const collectives = spansOf(lanes).filter((span) =>
       talks(span) && (!this.isHost(span) || this.spans.wait_ns[span] != null)
     );
     return [
-      { label: "host", spans: inOrder(spansOf(tops).filter((span) => !talks(span))) },
+      { label: "host", spans: inOrder(work.filter((span) => !talks(span))) },
       { label: "device", spans: inOrder(spansOf(devices).filter((span) => !talks(span))) },
       { label: "collectives", spans: inOrder(collectives) },
     ].filter(({ spans }) => spans.length);
