@@ -87,6 +87,15 @@ def torch(needs):
     return import_module("torch")
 
 
+@pytest.fixture(scope="module")
+def browser(needs):
+    needs("playwright", program="chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference traces and their answers, which is not part of the project."""

@@ -1,35 +1,19 @@
-"""The HTML report: its figures as packed, and the page in headless Chromium."""
+"""The HTML report's figures."""
 
-import base64
-import gzip
-import json
 import random
-import re
-import shutil
 
 import pytest
 from click.testing import CliRunner
 
-import tracewh
-from tests.folders import ROOT
-from tests.traces import call, kernel, op, step
+from tests.jobs import collective
+from tests.output.reports import block, figures, spans_of
+from tests.traces import LOADER, annotation, call, kernel, op, rows, step, value
+from tracewh.analysis.diagnosis import ranks
 from tracewh.cli.report import report
 from tracewh.errors import TracewhError
-from tracewh.output.report import timeline
+from tracewh.output.report import scenes, spans
 
 pytestmark = pytest.mark.slow
-
-MARKUP = '<a href="#x">link</a><b>bold</b></script>&amp;'
-
-
-def figures(file):
-    packed = re.search(r'<script id="figures"[^>]*>([^<]*)', file.read_text("utf-8"))[1]
-    content = json.loads(gzip.decompress(base64.b64decode(packed)))
-    return {section["key"]: section for section in content["sections"]}
-
-
-def block(section, kind):
-    return next(each for each in section["blocks"] if each["block"] == kind)
 
 
 @pytest.fixture(scope="module")
@@ -37,122 +21,170 @@ def compared(example, tmp_path_factory):
     wh = example("balanced", "slow_kernel_skewed")
     file = tmp_path_factory.mktemp("report") / "report.html"
     words = ["balanced", "slow_kernel_skewed", "-o", str(file), "-w", str(wh.path)]
-    result = CliRunner().invoke(report, words, catch_exceptions=False)
-    assert result.exit_code == 0
-    return wh, file
-
-
-@pytest.fixture(scope="module")
-def browser(needs):
-    needs("playwright", program="chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+    assert CliRunner().invoke(report, words, catch_exceptions=False).exit_code == 0
+    return wh, figures(file)
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a report, and afterwards checks that it neither complained nor asked for anything."""
-    page, faults = browser.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
+def reported(tmp_path):
+    def write(wh, **options):
+        wh.report(tmp_path / "r.html", **options)
+        return figures(tmp_path / "r.html")
 
-    def show(file):
-        page.goto(file.as_uri())
-        page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield show
-    page.close()
-    assert [fault for fault in faults if not str(fault).startswith("data:")] == []
+    return write
 
 
-def test_leads_with_findings_and_details_the_straggler(compared):
-    wh, file = compared
-    sections = figures(file)
-    assert list(sections)[:3] == ["findings", "health", "diff"]
-    [slow] = wh.sql("FROM stragglers WHERE run = 'slow_kernel_skewed' AND is_straggler")["rank"]
+def scenes_of(sections):
+    return block(sections["timeline"], "timeline")["scenes"]
+
+
+def cited(wh, section, word):
+    [sql] = (each for each in section["sql"] if word in each)
+    return wh.sql(sql).to_pylist()
+
+
+def test_it_leads_with_the_diagnosis_and_details_the_straggler(compared):
+    wh, sections = compared
+    assert list(sections)[:4] == ["findings", "health", "diff", "timeline"]
+    slow = value(
+        wh, "SELECT rank FROM stragglers WHERE run = 'slow_kernel_skewed' AND is_straggler"
+    )
     assert sections["kernels"]["scope"] == f"rank {slow}"
+    assert block(sections["timeline"], "timeline")["rank"] == slow
+    found = wh.analyze("slow_kernel_skewed").to_dict()
+    stages = block(sections["findings"], "overview")["plan"]["stages"]
+    assert [ns for _, ns in stages] == [found["step_ns"], *(s["step_ns"] for s in found["plan"])]
     heat = block(sections["waits"], "heat")
     totals = [sum(filter(None, row)) for row in heat["waits"]]
-    assert heat["ranks"][totals.index(min(totals))] == slow.as_py()
-    waited = wh.sql("SELECT sum(wait_ns) FROM collectives WHERE run = 'slow_kernel_skewed'")
-    assert sum(totals) == waited[0][0].as_py()
+    assert heat["ranks"][totals.index(min(totals))] == slow
+    waited = "SELECT sum(wait_ns) FROM collectives WHERE run = 'slow_kernel_skewed'"
+    assert sum(totals) == value(wh, waited)
 
 
-def test_the_sql_on_the_page_runs_as_it_stands(compared):
-    wh, file = compared
-    sections = figures(file)
-    for key in ("steps", "timeline", "kernels", "ops", "flame", "waits"):
-        assert wh.sql(sections[key]["sql"].split(";")[0]).num_rows
-    names = wh.sql(sections["kernels"]["sql"])["name"].to_pylist()
-    assert [row[0] for row in block(sections["kernels"], "table")["rows"]] == names != []
+def test_the_changes_sum_to_that_of_the_step(compared):
+    wh, sections = compared
+    [whole] = (
+        r for r in wh.diff("balanced", "slow_kernel_skewed").to_pylist() if r["kind"] == "step"
+    )
+    parts = block(sections["diff"], "changes")["rows"]
+    assert sum(ns for _, ns in parts) == pytest.approx(whole["delta_ns"], abs=2)
 
 
-def test_the_path_tiles_the_timeline(compared):
-    spans = block(figures(compared[1])["timeline"], "timeline")
-    on_path = [ns for lane, ns in zip(spans["lane"], spans["dur_ns"], strict=True) if lane == 0]
-    assert sum(on_path) == spans["window_ns"]
-    assert 0 == min(spans["ts_ns"]) < max(spans["ts_ns"]) < spans["window_ns"]
+def test_the_sql_under_each_table_gives_its_rows(reference, reported):
+    wh = reference("traces/public/mi300_resnet_checkpoint")
+    sections = reported(wh)
+    for key in ("steps", "kernels", "ops", "roofline"):
+        table, given = block(sections[key], "table"), wh.sql(sections[key]["sql"][0]).to_pylist()
+        assert len(given) == table["total"] > 0
+        for shown, row in zip(table["rows"][:20], given, strict=False):
+            numbers = [(a, row[name]) for a, (name, _) in zip(shown, table["columns"], strict=True)]
+            assert all(a == pytest.approx(b) for a, b in numbers if not isinstance(a, str))
+    chart = block(sections["steps"], "stack")
+    assert round(chart["series"][0][1][chart["keys"].index(15)] / 1e6) == 19
 
 
-def test_charts_draw_and_zoom_and_tables_sort_and_filter(compared, visit):
-    page = visit(compared[1])
-    for marks in ("#diff .point", "#steps .point", "#flame .slice", "#waits .hm image"):
-        assert page.locator(marks).count()
-    chart, bars = page.locator("#timeline .chart"), page.locator("#timeline .point")
-    whole = bars.count()
-    chart.evaluate("c => Plotly.relayout(c, {'xaxis.range[0]': 0, 'xaxis.range[1]': 0.5})")
-    assert 0 < bars.count() < whole
-    page.locator("#timeline [data-title='Reset axes']").click()
-    assert bars.count() == whole
-
-    calls = [row[2] for row in block(figures(compared[1])["ops"], "table")["rows"]]
-    for expected in (max(calls), min(calls)):
-        page.locator("#ops th", has_text="Calls").click()
-        assert page.locator("#ops td").nth(2).inner_text() == f"{expected:,}"
-    page.fill("#ops input", "profilerstep")
-    names = page.locator("#ops td.name").all_inner_texts()
-    assert names and all(name.startswith("ProfilerStep") for name in names)
+def test_the_sql_under_the_make_up_and_the_timeline_gives_their_figures(compared):
+    wh, sections = compared
+    assert all(wh.sql(sql) is not None for each in sections.values() for sql in each["sql"])
+    [make_up] = block(sections["findings"], "overview")["make_ups"]
+    categories = cited(wh, sections["findings"], "gpu_events")
+    assert dict(make_up["groups"][0][1]) == {row["category"]: row["total_ns"] for row in categories}
+    [scene] = scenes_of(sections)
+    [period] = cited(wh, sections["timeline"], "period_ns")
+    assert f"{period['period_ns'] / 1e6:.3g} ms" in scene["title"]
+    keys = ("rank", "event_id", "ts_ns", "dur_ns")
+    given = {tuple(map(row.get, keys)) for row in cited(wh, sections["timeline"], "clocks")}
+    assert {tuple(map(row.get, keys)) for row in spans_of(scene) if row["side"]} == given
 
 
-def test_odd_names_stay_text(tmp_path, visit):
-    trace = ROOT / "tests/cases/odd_names/trace.json.gz"
-    tracewh.ingest(trace, tmp_path / "w").report(tmp_path / "r.html")
-    page = visit(tmp_path / "r.html")
-    page.get_by_role("button", name="Show all").last.click()
-    names = page.locator("#ops td.name").all_text_contents()
-    assert {"<script>alert(1)</script>", 'say "hello"', "'; --"} <= set(names)
-    assert page.locator("main script").count() == 0
+def test_the_ranks_are_aligned_and_the_path_tiles_the_window(compared):
+    [scene] = scenes_of(compared[1])
+    drawn = spans_of(scene)
+    assert sum(row["dur_ns"] for row in drawn if row["side"] == 0) == scene["window_ns"]
+    last = {row["rank"]: row for row in drawn if row["wait_ns"] is not None}
+    ends = [row["ts_ns"] + row["dur_ns"] for row in last.values()]
+    assert len(ends) == 4 and max(ends) - min(ends) < 50_000
+    [late] = {row["last_rank"] for row in last.values()}
+    assert last[late]["wait_ns"] == 0 < min(r["wait_ns"] for k, r in last.items() if k != late)
 
 
-def test_markup_stays_text_in_charts_and_empty_sections_advise(warehouse, tmp_path, visit):
-    warehouse([op(MARKUP, 1_000, 100)]).report(tmp_path / "r.html")
-    page = visit(tmp_path / "r.html")
-    for key in ("timeline", "flame"):
-        assert MARKUP in page.locator(f"#{key} svg text").all_text_contents()
-    assert page.locator("svg a").count() == 0
-    advice = {"kernels": "CUDA", "modules": "with_stack", "roofline": "record_shapes"}
-    advice |= {"memory": "profile_memory", "steps": "--steps", "waits": "every rank"}
-    for key, word in advice.items():
-        assert word in page.inner_text(f"#{key}")
+def test_a_kernel_has_its_launch_op_and_reason(warehouse, reported):
+    dims = {"Input Dims": [[4, 8]]}
+    entries = [step(1, 1, 200), op("aten::mm", 10, 20, **dims), call(12, 3, 1), call(20, 3, 2)]
+    [scene] = scenes_of(
+        reported(warehouse([*entries, kernel("a", 20, 30, 1), kernel("b", 51, 9, 2)]))
+    )
+
+    a, b = (row for row in spans_of(scene) if row["side"] == 2)
+    assert (a["op"], a["input_dims"], a["launch"]) == ("aten::mm", "[[4,8]]", "cudaLaunchKernel")
+    assert (a["edge"], a["delay_ns"], a["since_launch_ns"]) == ("launch", 5_000, 8_000)
+    assert (b["edge"], b["after"], b["delay_ns"]) == ("stream", "a", 1_000)
 
 
-def test_a_crowded_step_is_merged_and_stays_small(warehouse, tmp_path, monkeypatch):
-    monkeypatch.setattr(timeline, "MAX_SPANS", 100)
+def test_a_fault_of_some_steps_is_shown_in_one_of_them(warehouse, reported):
+    entries, at = [], 1
+    for number in range(9):
+        wait = 30_000 + number if number % 4 == 1 else 10
+        entries += [step(number, at, wait + 10_010), annotation(LOADER, at + 1, wait)]
+        entries.append(op("aten::mm", at + wait + 5, 10_000))
+        at += wait + 10_010
+
+    typical, worst = scenes_of(reported(warehouse(entries)))
+
+    [evidence] = worst["evidence"]
+    assert (typical["evidence"], evidence["finding"]) == ([], "data_loading")
+    assert worst["title"].startswith("Step 5 ")
+    assert [end - start for _, start, end in evidence["stretches"]] == [30_005_000]
+
+
+def test_a_server_has_a_make_up_and_a_timeline_for_each_batch_type(example, reported):
+    sections = reported(example("serving"))
+
+    batches = [each["batch"] for each in block(sections["findings"], "overview")["make_ups"]]
+    assert {"Prefill", "Decode"} <= {text.partition(":")[0] for text in batches}
+    assert len(scenes_of(sections)) == len(batches)
+
+
+def test_of_many_ranks_it_shows_some_and_the_one_asked_for(warehouse, reported, monkeypatch):
+    monkeypatch.setattr(ranks, "MAX_RANKS", 2)
+    wh = warehouse(*([step(1, 1, 900), *collective("allreduce", 10, 20, 100)] for _ in range(5)))
+
+    sections = reported(wh, rank=4)
+
+    [scene] = scenes_of(sections)
+    assert {lane["rank"] for lane in scene["lanes"] if lane["side"]} == {0, 4}
+    assert (sections["kernels"]["scope"], "3 ranks" in scene["left_out"]) == ("rank 4", True)
+    assert scene["command"].startswith("tracewh export --run job --rank 0 --rank 4 --step 1")
+    assert block(sections["ranks"], "stack")["keys"] == [0, 1, 2, 3, 4]
+    with pytest.raises(TracewhError, match="There is no rank 9"):
+        reported(wh, rank=9)
+
+
+def test_a_crowded_step_is_merged_and_stays_small(warehouse, reported, tmp_path, monkeypatch):
+    monkeypatch.setattr(spans, "MAX_SPANS", 100)
     entries, chance = [step(1, 1, 40_000)], random.Random(0)
     for at in range(1, 3_001):
         name = chance.randbytes(500).hex()
         entries += [op(name, 4 * at, 3), call(4 * at, 1, at + 1)]
         entries.append(kernel(name[::-1], 4 * at + 2, 2, at + 1))
-    warehouse(entries).report(tmp_path / "r.html")
-    assert (tmp_path / "r.html").stat().st_size < 7e6
-    spans = block(figures(tmp_path / "r.html")["timeline"], "timeline")
-    on_gpu = [at for at, kind in enumerate(spans["kind"]) if kind == "compute"]
-    assert len(on_gpu) < sum(spans["events"][at] for at in on_gpu) == 3_000
+
+    [scene] = scenes_of(reported(warehouse(entries)))
+
+    assert (tmp_path / "r.html").stat().st_size < 5e6
+    on_gpu = [row["events"] for row in spans_of(scene) if row["class"] == "compute"]
+    assert len(on_gpu) < sum(on_gpu) == 3_000
+
+
+def test_of_a_trace_too_long_to_replay_it_shows_a_stretch(warehouse, reported, monkeypatch):
+    monkeypatch.setattr(ranks, "MAX_ENTRIES", 10)
+    monkeypatch.setattr(scenes, "STRETCH_ENTRIES", 10)
+    wh = warehouse([op(f"op{at * at % 97}", 10 * at, 9) for at in range(1, 41)])
+    assert rows(wh, "FROM steps") == []
+
+    [scene] = scenes_of(reported(wh))
+
+    assert 10 <= len(spans_of(scene)) <= 11
+    assert "from its middle" in scene["left_out"] and "too long" in scene["warnings"][0]
 
 
 def test_a_bad_file_is_refused(compared, tmp_path):

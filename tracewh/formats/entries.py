@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from tracewh.formats import lanes
 from tracewh.formats.args import typed_args, without_call_stacks
 from tracewh.formats.arrays import REPEATED, Mask, from_ints, is_valid, lookup
 from tracewh.formats.kinds import classify
@@ -39,6 +40,8 @@ def split(
 
     A reader that has found `args.KEYS` already gives those that occur as `scanned`.
     """
+    at = entries.schema.get_field_index("tid")
+    entries = entries.set_column(at, "tid", lanes.joined(entries["tid"]))
     masks = table_masks(entries)
     if skip_debug:
         masks["frames"][:] = False

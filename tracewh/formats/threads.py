@@ -33,15 +33,17 @@ def process_of(threads: Ints) -> Ints:
 
 def pair_begin_end(batches: Iterable[pa.RecordBatch]) -> tuple[Ints, Ints]:
     """Return the ids of the `B` entries that have an `E`, in order, and their durations."""
-    threads = Threads()
-    pieces = [np.empty((4, 0), np.int64)]
+    threads, names = Threads(), defaultdict[str | None, int](count().__next__)
+    pieces = [np.empty((5, 0), np.int64)]
     for batch in batches:
         change = lookup(batch["ph"], lambda ph: {"B": 1, "E": -1}.get(ph, 0))
         ts = to_ints(batch["ts_ns"])
-        columns = np.stack([threads.of(batch), ts, change, to_ints(batch["event_id"])])
+        name, event_id = lookup(batch["name"], names.__getitem__), to_ints(batch["event_id"])
+        columns = np.stack([threads.of(batch), ts, change, event_id, name])
         pieces.append(columns[:, (change != 0) & (ts != MISSING)])
     marks = np.concatenate(pieces, axis=1)
-    thread, ts, change, event_id = marks[:, np.lexsort((marks[1], marks[0]))]
+    marks[0] = _stacks(marks[0], marks[4], marks[2])
+    thread, ts, change, event_id = marks[:4, np.lexsort((marks[1], marks[0]))]
     # A B and its E are neighbours among the entries that cross the same height of the stack.
     height = np.cumsum(change) + (change < 0)
     order = np.lexsort((height, thread))
@@ -51,3 +53,11 @@ def pair_begin_end(batches: Iterable[pa.RecordBatch]) -> tuple[Ints, Ints]:
     begin, end = begin[paired], end[paired]
     by_id = np.argsort(event_id[begin])
     return event_id[begin][by_id], (ts[end] - ts[begin])[by_id]
+
+
+def _stacks(thread: Ints, name: Ints, change: Ints) -> Ints:
+    """A thread has one stack; or one a name if each `E` names its `B`, as then they may cross."""
+    _, thread = np.unique(thread, return_inverse=True)
+    _, named = np.unique(thread << 32 | name, return_inverse=True)
+    is_odd = np.bincount(named, change)[named] != 0
+    return np.where(np.isin(thread, thread[is_odd]), -1 - thread, named)

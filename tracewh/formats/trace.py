@@ -73,7 +73,9 @@ class Trace:
         self._zero_is_lost = is_later and header.profiler is None
         self._pairs: tuple[Ints, Ints] | None = None
         if any(batch.has_begin_end for batch in batches):
-            self._pairs = pair_begin_end(self.batches("events", ["ph", "pid", "tid", "ts_ns"]))
+            self._pairs = pair_begin_end(
+                self.batches("events", ["ph", "name", "pid", "tid", "ts_ns"])
+            )
         self._containers: Ints | None = None
         rows = [*self._row_names.values(), *(pid for batch in batches for pid in batch.pids)]
         # An XSpace's planes have such names, which are ids there and row names in JSON.

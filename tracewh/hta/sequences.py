@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tracewh.hta import plots
 from tracewh.hta.trace import Trace, whole
-from tracewh.output.perfetto.trace_writer import RankPart, write_trace
+from tracewh.output.perfetto.trace_writer import Content, write_trace
 from tracewh.query.texts import query_text
 
 _GPU, _CPU = "GPU kernel duration (us)", "CPU op duration (us)"
@@ -49,12 +49,12 @@ def write_overlay(
     )
     run = whole(trace, rank)
     changes = run.query(query_text("hta/marked"), inputs={"marks": marks})
-    part = RankPart(rank, changes=changes)
+    part = Content({rank: 0}, changes=changes)
     if compress:
         added = run.query(_COMPRESSED, inputs={"changes": changes})
-        part = RankPart(rank, events=f"NOT ({_OTHER})", changes=changes, added=added)
+        part = Content({rank: 0}, events=f"NOT ({_OTHER})", changes=changes, added=added)
     file = Path(folder) / f"overlaid_{Path(trace.trace_files[rank]).name}"
-    write_trace(file, run, [part])
+    write_trace(file, run, part)
 
 
 def draw(top: pd.DataFrame) -> None:

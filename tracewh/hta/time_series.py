@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tracewh.errors import TracewhError
 from tracewh.hta.trace import Trace, numbered, whole
-from tracewh.output.perfetto.trace_writer import RankPart, write_trace
+from tracewh.output.perfetto.trace_writer import Content, write_trace
 
 
 class TimeSeriesTypes(Flag):
@@ -108,7 +108,7 @@ class TimeSeries:
             added = pa.concat_tables(
                 self.t.session.query(sql, run=self.t.run, rank=rank) for sql in queries
             )
-            write_trace(source.parent / name, whole(self.t, rank), [RankPart(rank, added=added)])
+            write_trace(source.parent / name, whole(self.t, rank), Content({rank: 0}, added=added))
 
 
 def _described(series: Mapping[int, pd.DataFrame], key: str, value: str) -> pd.DataFrame | None:

@@ -12,7 +12,7 @@ WITH placed AS (
     SELECT *, 's' AS ph, NULL AS bp, tail AS slice, start_ns AS ts_ns FROM placed
     UNION ALL SELECT *, 'f', 'e', head, finish_ns FROM placed
 )
-SELECT slice.rank, slice.pid, slice.tid, ph, bp, ts_ns, id, kind::VARCHAR AS cat,
+SELECT slice.rank, slice.event_id AS slice_id, slice.pid, slice.tid, ph, bp, ts_ns, id, kind::VARCHAR AS cat,
     'critical_path' AS name,
     json_object('critical', critical::INTEGER, 'inferred', inferred, 'weight_ns', weight_ns)
         ::VARCHAR AS args

@@ -9,7 +9,7 @@ import tracewh
 from tests.traces import BASE_NS, flow, frame, op, rows, value
 from tracewh.errors import TracewhError
 from tracewh.output.perfetto import trace_writer
-from tracewh.output.perfetto.trace_writer import RankPart, write_trace
+from tracewh.output.perfetto.trace_writer import Content, write_trace
 from tracewh.query.run import find_run
 from tracewh.query.session import Session
 
@@ -22,9 +22,9 @@ HALVES = [
 NAMED = {"ph": "M", "name": "process_name", "pid": 10, "args": {"name": "python"}}
 
 
-def write(db, file, *parts):
+def write(db, file, content):
     run = value(db, "SELECT min(run) FROM ranks")
-    write_trace(file, find_run(Session(db.path), run), parts)
+    write_trace(file, find_run(Session(db.path), run), content)
     return file
 
 
@@ -34,13 +34,15 @@ def entries(file):
 
 def assert_round_trip(db, folder):
     rank = value(db, "SELECT min(rank) FROM ranks")
-    again = tracewh.ingest(write(db, folder / "out.json.gz", RankPart(rank)), folder / "again")
+    again = tracewh.ingest(write(db, folder / "out.json.gz", Content({rank: 0})), folder / "again")
     assert again.view("events").num_rows > 0
     for table in ("events", "flows", "frames", "args"):
         select = f"SELECT * EXCLUDE (run, rank) FROM {table}"
         before = db.sql(f"{select} WHERE rank = {rank} ORDER BY event_id")
         assert again.sql(f"{select} ORDER BY event_id").equals(before), table
-    select = "SELECT header, entries, base_time_ns FROM ranks"
+    select = (
+        """SELECT json_merge_patch(header, '{"baseTimeNanoseconds": null}'), entries FROM ranks"""
+    )
     assert rows(again, select) == rows(db, f"{select} WHERE rank = {rank}")
 
 
@@ -67,25 +69,27 @@ def test_odd_entries_are_written_as_they_came(warehouse, tmp_path, monkeypatch):
         {},
         {"entry": {"a": 1}},
         *HALVES,
-        frame("f.py(1): f", 1, 9, line=1),
+        frame("f.py(1): f", 1, 30, line=1),
         flow("f", 2, "0x1f") | {"bp": "e"},
         {"ph": "i", "name": "mark", "pid": -1, "tid": 0, "ts": 3, "s": "g", "id": 5},
     ]
     db = warehouse(odd)
-    assert entries(write(db, tmp_path / "out.json", RankPart(0))) == odd
+    assert entries(write(db, tmp_path / "out.json", Content({0: 0}))) == odd
     assert_round_trip(db, tmp_path)
 
 
 def test_times_since_the_epoch_keep_their_nanoseconds(warehouse, tmp_path):
     db = warehouse([op("a", "1700000000000000.001", 0.007)], baseTimeNanoseconds=0)
-    [entry] = entries(write(db, tmp_path / "out.json", RankPart(0)))
-    assert (entry["ts"], entry["dur"]) == (Decimal("1700000000000000.001"), Decimal("0.007"))
+    file = write(db, tmp_path / "out.json", Content({0: 0}))
+    [entry], base_ns = entries(file), json.loads(file.read_text())["baseTimeNanoseconds"]
+    assert (base_ns + 1000 * entry["ts"], entry["dur"]) == (BASE_NS + 1, Decimal("0.007"))
+    assert round(1000 * float(entry["ts"])) == 1000 * entry["ts"]
 
 
 def test_merged_ranks_share_a_clock_but_no_pid_or_flow(warehouse, tmp_path):
     rank = [NAMED, op("a", 100, 5), flow("s", 100, 1), flow("f", 101, 1), flow("s", 102, "x")]
     db = warehouse(rank, rank)
-    written = entries(write(db, tmp_path / "out.json", RankPart(0), RankPart(1, offset_ns=30_000)))
+    written = entries(write(db, tmp_path / "out.json", Content({0: 0, 1: 30_000})))
     names = {e["pid"]: e["args"]["name"] for e in written if e["name"] == "process_name"}
     assert [(names[e["pid"]], e["ts"]) for e in written if e["ph"] == "X"] == [
         ("rank 0: python (10)", 100),
@@ -97,7 +101,7 @@ def test_merged_ranks_share_a_clock_but_no_pid_or_flow(warehouse, tmp_path):
 
 
 def test_an_offset_makes_no_time_negative(warehouse, tmp_path):
-    file = write(warehouse([op("a", 1, 5)]), tmp_path / "out.json", RankPart(0, offset_ns=9_000))
+    file = write(warehouse([op("a", 1, 5)]), tmp_path / "out.json", Content({0: 9_000}))
     again = tracewh.ingest(file, tmp_path / "again")
     assert entries(file)[0]["ts"] > 0
     assert value(again, "SELECT ts_ns FROM events") == BASE_NS - 8_000
@@ -105,8 +109,8 @@ def test_an_offset_makes_no_time_negative(warehouse, tmp_path):
 
 def test_entries_are_selected_changed_and_added(warehouse, tmp_path):
     db = warehouse([op("a", 1, 2, x=None), op("b", 5, 2), *HALVES, frame("f", 1, 9)])
-    part = RankPart(
-        0,
+    part = Content(
+        {0: 0},
         events="name != 'b'",
         frames="false",
         changes=pa.table({"event_id": [0], "ts_ns": [BASE_NS + 3000], "args": ['{"y":1}']}),
@@ -121,7 +125,9 @@ def test_entries_are_selected_changed_and_added(warehouse, tmp_path):
 
 def test_the_name_decides_on_gzip_and_the_folder_is_made(warehouse, tmp_path):
     db = warehouse([op("a", 1, 2)])
-    plain, packed = (write(db, tmp_path / "a" / "b" / name, RankPart(0)) for name in ("t", "t.gz"))
+    plain, packed = (
+        write(db, tmp_path / "a" / "b" / name, Content({0: 0})) for name in ("t", "t.gz")
+    )
     assert gzip.decompress(packed.read_bytes()) == plain.read_bytes()
     assert sorted(plain.parent.iterdir()) == [plain, packed]
 
@@ -130,13 +136,13 @@ def test_the_name_decides_on_gzip_and_the_folder_is_made(warehouse, tmp_path):
 def test_a_bad_path_is_explained(warehouse, tmp_path, name):
     (tmp_path / "file").touch()
     with pytest.raises(TracewhError, match="Cannot write"):
-        write(warehouse([op("a", 1, 2)]), f"{tmp_path}/{name}", RankPart(0))
+        write(warehouse([op("a", 1, 2)]), f"{tmp_path}/{name}", Content({0: 0}))
 
 
-@pytest.mark.parametrize("part", [RankPart(0, events="no_such_column"), RankPart(3)])
+@pytest.mark.parametrize("part", [Content({0: 0}, events="no_such_column"), Content({3: 0})])
 def test_a_failure_leaves_the_old_file(warehouse, tmp_path, part):
     db = warehouse([op("a", 1, 2)])
-    file = write(db, tmp_path / "out" / "t.json", RankPart(0))
+    file = write(db, tmp_path / "out" / "t.json", Content({0: 0}))
     with pytest.raises(TracewhError):
         write(db, file, part)
     assert list(file.parent.iterdir()) == [file]

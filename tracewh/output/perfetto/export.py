@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from tracewh.errors import TracewhError, log, ranges
-from tracewh.output.perfetto.trace_writer import RankPart, write_trace
+from tracewh.output.perfetto.trace_writer import Content, write_trace
 from tracewh.query.requirements import NEEDS
 from tracewh.query.run import Run
 from tracewh.query.texts import query_text
 from tracewh.storage.layout import StrPath
 
 _STEPS = "SELECT rank, step, ts_ns AS from_ns, until_ns AS to_ns FROM _step_marks"
-_NONE = pa.schema(dict.fromkeys(("event_id", "step", "from_ns", "to_ns"), pa.int64())).empty_table()
+_NONE = pa.schema(
+    dict.fromkeys(("rank", "event_id", "step", "from_ns", "to_ns"), pa.int64())
+).empty_table()
 
 
 def export(
@@ -21,30 +23,29 @@ def export(
     """Write these ranks of the run, whole or cut to the steps."""
     if not ranks or (steps is not None and not steps):
         raise TracewhError("The choice of ranks or steps is empty. Leave it out to export all.")
-    chosen = {} if steps is None else _windows(run, ranks, steps)
     shifts = _shifts(run, ranks) if len(ranks) > 1 else {}
-    parts = [_part(run.of_rank(r), shifts.get(r, 0), chosen.get(r), counters) for r in ranks]
-    write_trace(file, run, parts)
-    if counters and not any(part.added for part in parts):
+    offsets_ns = {rank: shifts.get(rank, 0) for rank in ranks}
+    inputs, is_kept = {"chosen": _NONE, "kept": _NONE}, "true"
+    if steps is not None:
+        inputs["chosen"] = _windows(run, ranks, steps)
+        inputs["kept"] = run.query(query_text("export/kept"), inputs=inputs, ranks=ranks)
+        is_kept = "(rank, event_id) IN (SELECT rank, event_id FROM kept)"
+    added = None
+    if counters:
+        clocks = pa.table({"rank": list(offsets_ns), "offset_ns": list(offsets_ns.values())})
+        params, every = {"is_cut": steps is not None}, inputs | {"clocks": clocks}
+        added = run.query(query_text("export/counters"), params, every, ranks=ranks)
+    write_trace(file, run, Content(offsets_ns, is_kept, is_kept, is_kept, inputs, added=added))
+    if counters and not added:
         log.warning("There are no counters: the export has no launches or copies on a device.")
 
 
-def _part(rank: Run, offset_ns: int, chosen: pa.Table | None, counters: bool) -> RankPart:
-    inputs, is_kept = {"chosen": _NONE, "kept": _NONE}, "true"
-    if chosen is not None:
-        kept = rank.query(query_text("export/kept"), inputs={"chosen": chosen})
-        inputs, is_kept = {"chosen": chosen, "kept": kept}, "event_id IN (FROM kept)"
-    params = {"is_cut": chosen is not None, "offset_ns": offset_ns}
-    added = rank.query(query_text("export/counters"), params, inputs) if counters else None
-    return RankPart(rank.ranks[0], offset_ns, is_kept, is_kept, is_kept, inputs, added=added)
-
-
-def _windows(run: Run, ranks: Sequence[int], steps: set[int]) -> dict[int, pa.Table]:
+def _windows(run: Run, ranks: Sequence[int], steps: set[int]) -> pa.Table:
     """Return when each rank ran the steps."""
-    table = (run if len(ranks) > 1 else run.of_rank(ranks[0])).query(_STEPS)
+    table = run.query(_STEPS, ranks=ranks)
     held: dict[int, list[dict[str, int]]] = {rank: [] for rank in ranks}
     for row in table.to_pylist():
-        held.get(row["rank"], []).append(row)
+        held[row["rank"]].append(row)
     known = {row["step"] for rows in held.values() for row in rows}
     if not known:
         raise TracewhError(f"The trace has no steps. Leave out --step. {NEEDS['steps'].remedy}")
@@ -52,10 +53,8 @@ def _windows(run: Run, ranks: Sequence[int], steps: set[int]) -> dict[int, pa.Ta
         raise TracewhError(f"There is no step {ranges(unknown)}. The steps are: {ranges(known)}.")
     if short := {rank for rank, rows in held.items() if steps - {row["step"] for row in rows}}:
         log.warning("Some of the steps were not recorded on rank %s.", ranges(short))
-    return {
-        rank: pa.Table.from_pylist([row for row in rows if row["step"] in steps], table.schema)
-        for rank, rows in held.items()
-    }
+    chosen = [row for rows in held.values() for row in rows if row["step"] in steps]
+    return pa.Table.from_pylist(chosen, table.schema)
 
 
 def _shifts(run: Run, ranks: Sequence[int]) -> dict[int, int]:

@@ -10,7 +10,7 @@ from tracewh.analysis.graph.model import Edge, Origin
 from tracewh.analysis.graph.solution import Solution, labels
 from tracewh.errors import TracewhError
 from tracewh.formats.arrays import from_ints
-from tracewh.output.perfetto.trace_writer import RankPart, first_free_id, write_trace
+from tracewh.output.perfetto.trace_writer import Content, first_free_id, write_trace
 from tracewh.query.run import Run
 from tracewh.query.session import Session
 from tracewh.query.texts import query_text
@@ -67,31 +67,25 @@ def write_overlay(
     offsets_ns = dict(zip(origin.ranks, origin.offsets_ns, strict=True))
     ids = first_free_id(run, run.ranks) + np.arange(len(edges))
     inputs = {"drawn_events": events, "drawn_edges": edges.append_column("id", pa.array(ids))}
-    slices = {}
-    for rank, offset_ns in offsets_ns.items():
-        params = {"rank": rank, "offset_ns": offset_ns, "is_replayed": is_replayed}
-        slices[rank] = run.of_rank(rank).query(query_text("export/slices"), params, inputs)
-    every = {"slices": pa.concat_tables(slices.values())}
-    arrows = run.query(query_text("export/arrows"), inputs=inputs | every)
+    clocks = pa.table({"rank": list(offsets_ns), "offset_ns": list(offsets_ns.values())})
+    params, inputs = {"is_replayed": is_replayed}, inputs | {"clocks": clocks}
+    inputs["slices"] = run.query(query_text("export/slices"), params, inputs, ranks=run.ranks)
+    arrows = run.query(query_text("export/arrows"), inputs=inputs)
     start_ns = pc.min(events["ts_ns"]).as_py() or 0
     end_ns = pc.max(pc.add(events["ts_ns"], events["dur_ns"])).as_py() or 0
     others = "false" if only_critical or is_replayed else "true"
     changes = events if is_replayed else events.drop_columns(["ts_ns", "dur_ns"])
     changes = changes.append_column("args", pc.if_else(events["critical"], '{"critical":1}', None))
-    parts = [
-        RankPart(
-            rank,
-            offset_ns,
-            events=_kept(start_ns + offset_ns, end_ns + offset_ns, only_critical, is_replayed),
-            flows=others,
-            frames=others,
-            inputs={"slices": slices[rank]},
-            changes=changes.filter(pc.field("rank") == rank),
-            added=arrows.filter(pc.field("rank") == rank),
-        )
-        for rank, offset_ns in sorted(offsets_ns.items())
-    ]
-    write_trace(file, run, parts)
+    content = Content(
+        dict(sorted(offsets_ns.items())),
+        events=_kept(start_ns, end_ns, only_critical, is_replayed),
+        flows=others,
+        frames=others,
+        inputs={"slices": inputs["slices"]},
+        changes=changes,
+        added=arrows,
+    )
+    write_trace(file, run, content)
 
 
 def _run_of(origin: Origin) -> Run:
@@ -106,12 +100,14 @@ def _run_of(origin: Origin) -> Run:
 
 
 def _kept(start_ns: int, end_ns: int, only_critical: bool, is_replayed: bool) -> str:
-    """Return the condition on `events`, for a window on the rank's own clock."""
-    in_graph = "event_id IN (SELECT event_id FROM changes)"
+    """Return the condition on `events`, for a window on the aligned clock."""
+    in_graph = "(rank, event_id) IN (SELECT rank, event_id FROM changes)"
     if not only_critical:
         return f"kind = 'metadata' OR {in_graph}" if is_replayed else "true"
-    in_window = in_graph if is_replayed else f"ts_ns < {end_ns} AND ts_ns + dur_ns > {start_ns}"
+    overlaps = f"""EXISTS (FROM clocks WHERE clocks.rank = events.rank
+        AND ts_ns - offset_ns < {end_ns} AND ts_ns + dur_ns - offset_ns > {start_ns})"""
+    in_window = in_graph if is_replayed else overlaps
     # An arrow off the path needs its two events as well, or it would bind to others.
-    return f"""kind = 'metadata' OR kind = 'annotation' AND {in_window} OR event_id IN (
-        SELECT event_id FROM changes WHERE args IS NOT NULL
-        UNION ALL SELECT event_id FROM slices)"""
+    return f"""kind = 'metadata' OR kind = 'annotation' AND {in_window} OR (rank, event_id) IN (
+        SELECT rank, event_id FROM changes WHERE args IS NOT NULL
+        UNION ALL SELECT rank, event_id FROM slices)"""

@@ -5,107 +5,71 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from isal import igzip
 
 from tracewh.errors import TracewhError
+from tracewh.formats.lanes import LANE
 from tracewh.output.files import writing
+from tracewh.output.perfetto.lanes import moved
 from tracewh.query.run import Row, Run
+from tracewh.query.texts import query_text
 from tracewh.storage.layout import StrPath
 
 ENTRIES_AT_ONCE = 120_000
 _DAY_NS = 86_400 * 10**9
-# Perfetto reads only numbers as flow ids, so those of merged ranks are interleaved. Ids below
-# this keep their order, and others are hashed into as many more.
+# See stored.sql.
 _PLAIN_IDS = 2**40
+# Viewers read times as doubles, which from here on blur their nanoseconds.
+_EXACT_NS = 2**53
 
 _TEXT, _INT = pa.string(), pa.int64()
-_CHANGES = {"event_id": _INT, "ts_ns": _INT, "dur_ns": _INT, "args": _TEXT}
+_CHANGES = {"rank": _INT, "event_id": _INT, "ts_ns": _INT, "dur_ns": _INT, "args": _TEXT}
 _ADDED = dict.fromkeys(("ph", "cat", "name", "pid", "tid", "id", "s", "bp", "args"), _TEXT)
-_ADDED |= {"ts_ns": _INT, "dur_ns": _INT}
-
-_STORED = """
-WITH stored AS (
-    SELECT event_id, ph, cat, name, pid, tid, ts_ns, dur_ns, id, s, args, extra
-    FROM (FROM events WHERE {in_range} AND ({events}))
-    LEFT JOIN (SELECT event_id, args FROM args WHERE {in_range}) USING (event_id)
-    UNION ALL BY NAME
-    SELECT event_id, ph, cat, name, pid, tid, ts_ns, flow_id AS id, bp, args, extra
-    FROM flows WHERE {in_range} AND ({flows})
-    UNION ALL BY NAME
-    SELECT event_id, 'X' AS ph, 'python_function' AS cat, name, pid, tid, ts_ns, dur_ns, args, extra
-    FROM frames WHERE {in_range} AND ({frames})
-), entries AS (
-    SELECT stored.* REPLACE (
-        CASE WHEN {joins_pairs} AND ph = 'B' AND stored.dur_ns IS NOT NULL THEN 'X' ELSE ph END
-            AS ph,
-        {id} AS id,
-        coalesce(
-            coalesce(changed.ts_ns, stored.ts_ns - ({offset_ns})) - {base_ns},
-            -- A time that could not be read is in `extra` as it was written.
-            CASE WHEN ph != 'M' AND json_extract(extra, '$.ts') IS NULL THEN {lost} END
-        ) AS ts_ns,
-        CASE WHEN {joins_pairs} OR ph IS DISTINCT FROM 'B'
-            THEN coalesce(changed.dur_ns, stored.dur_ns) END AS dur_ns,
-        CASE WHEN changed.args IS NULL THEN stored.args
-            ELSE json_merge_patch(coalesce(stored.args, '{{}}'), changed.args)::VARCHAR END AS args
-    )
-    FROM stored LEFT JOIN (FROM changes WHERE {in_range}) AS changed USING (event_id)
-)"""
-
-_NEW = """
-WITH entries AS (
+_ADDED |= dict.fromkeys(("rank", "slice_id", "ts_ns", "dur_ns"), _INT)
+_NEW_PIDS = {"rank": _INT, "pid": _TEXT, "new_pid": _TEXT}
+# Python's frames may begin before any event.
+_FACTS = """
+SELECT rank, stated_rank, entries, least(start_ns, first_ns) AS start_ns, base_time_ns, header
+FROM ranks LEFT JOIN (SELECT rank, min(ts_ns) AS first_ns FROM frames GROUP BY rank) USING (rank)
+"""
+_NEW = """WITH entries AS (
     SELECT * REPLACE (ts_ns - {base_ns} AS ts_ns), NULL::VARCHAR AS extra FROM added
 )"""
 
-_AS_TEXT = """
-SELECT event_id, concat(',\n', _json_entry(
-    ph, cat, name, coalesce(new_pid, pid), tid, ts_ns, dur_ns, id, s, bp, args, extra)) AS text
-FROM entries LEFT JOIN new_pids USING (pid)
-"""
-
-_PROCESSES = """
-WITH pids AS (
-    SELECT pid FROM events WHERE ({events}) UNION SELECT pid FROM flows WHERE ({flows})
-    UNION SELECT pid FROM frames WHERE ({frames}) UNION SELECT pid FROM added
-), names AS (
-    SELECT pid, arg_max(json_extract_string(args, '$.name'), event_id) AS name
-    FROM events JOIN args USING (event_id)
-    WHERE kind = 'metadata' AND name = 'process_name' GROUP BY pid
-)
-SELECT pid, name FROM pids LEFT JOIN names USING (pid)
-WHERE pid IS NOT NULL ORDER BY try_cast(pid AS BIGINT), pid
-"""
-
 
 @dataclass(frozen=True)
-class RankPart:
-    """What to write of one rank. Times in `changes` and `added` are on the aligned clock."""
+class Content:
+    """What to write. Times in `changes` and `added` are on the aligned clock.
 
-    rank: int
-    # Subtracted from the stored times.
-    offset_ns: int = 0
-    # SQL conditions on the tables of these names. They can read `changes` and the `inputs`.
+    In a trace of one rank, those two need no `rank`.
+    """
+
+    # The ranks in order, each with what is subtracted from its stored times.
+    offsets_ns: Mapping[int, int]
+    # SQL conditions on the tables of these names. They can read `changes`, `clocks` and the `inputs`.
     events: str = "true"
     flows: str = "true"
     frames: str = "true"
     inputs: Mapping[str, pa.Table] = field(default_factory=dict)
-    # One row per `event_id`, with any of `ts_ns`, `dur_ns` and `args`, a JSON object to merge into
-    # the entry's own. NULL changes nothing.
+    # One row per `rank` and `event_id`, with any of `ts_ns`, `dur_ns` and `args`, a JSON object to
+    # merge into the entry's own. NULL changes nothing.
     changes: pa.Table | None = None
-    # More entries, with any of `ph`, `cat`, `name`, `pid`, `tid`, `ts_ns`, `dur_ns`, `id`, `s`,
-    # `bp` and `args`. A `pid` is one of the rank's own. An `id` is written as it is, so that a flow
-    # can cross ranks: see `first_free_id`.
+    # More entries, with a `rank` and any of `ph`, `cat`, `name`, `pid`, `tid`, `ts_ns`, `dur_ns`,
+    # `id`, `s`, `bp` and `args`. A `pid` is one of the rank's own. An `id` is written as it is, so
+    # that a flow can cross ranks: see `first_free_id`. A flow's end names its event as `slice_id`.
     added: pa.Table | None = None
 
 
-def write_trace(file: StrPath, run: Run, parts: Sequence[RankPart]) -> None:
+def write_trace(file: StrPath, run: Run, content: Content) -> None:
     """Write the ranks in turn, each in the order of its file. A name in `.gz` is gzipped."""
-    facts = _facts(run, parts)
-    base_ns = _base_ns(parts, facts)
+    facts = _facts(run, list(content.offsets_ns))
+    base_ns = _base_ns(content.offsets_ns, facts)
     # On a clock that starts with the trace, 0 is a time like any other.
     zero_is_lost = base_ns > 0 or all((rank["start_ns"] or 0) > _DAY_NS for rank in facts)
     pids = count(1)
@@ -117,11 +81,11 @@ def write_trace(file: StrPath, run: Run, parts: Sequence[RankPart]) -> None:
         write(_opening(facts, base_ns))
         # Each entry comes with the comma before it, which the first must lose.
         skip = 1
-        for place, part in enumerate(parts):
-            writer = _RankWriter(run, part, base_ns, zero_is_lost)
-            if len(parts) > 1:
-                writer.set_apart(place, len(parts), pids)
-            for text in writer.texts(facts[place]["entries"]):
+        for group in _groups(facts):
+            writer = _Writer(run, content, group, base_ns, zero_is_lost)
+            if len(facts) > 1:
+                writer.set_apart(pids)
+            for text in writer.texts():
                 write(text[skip:])
                 skip = 0
         write(b"\n]}\n")
@@ -132,69 +96,104 @@ def first_free_id(run: Run, ranks: Sequence[int]) -> int:
     if len(ranks) > 1:
         return 2 * _PLAIN_IDS * len(ranks)
     # Above the limit, a viewer that holds ids in doubles would confuse neighbours.
-    ids = "SELECT try_cast(flow_id AS BIGINT) AS id FROM flows"
+    ids = f"SELECT coalesce(try_cast(flow_id AS BIGINT), {2 * _PLAIN_IDS}) AS id FROM flows"
     highest = run.of_rank(ranks[0]).query(f"SELECT max(id) FROM ({ids}) WHERE id <= {2**52}")
     return max(int(highest[0][0].as_py() or 0), 0) + 1
 
 
-class _RankWriter:
-    def __init__(self, run: Run, part: RankPart, base_ns: int, zero_is_lost: bool) -> None:
-        self._run, self._rank = run.of_rank(part.rank), part.rank
-        changes = _with_columns(part.changes, _CHANGES)
+def _groups(facts: list[Row]) -> Iterator[list[Row]]:
+    """Small ranks share their queries, which take longer to plan than to run."""
+    group: list[Row] = []
+    for rank in facts:
+        if group and sum(each["entries"] for each in (*group, rank)) > ENTRIES_AT_ONCE:
+            yield group
+            group = []
+        group.append(rank)
+    yield group
+
+
+class _Writer:
+    def __init__(
+        self, run: Run, content: Content, facts: list[Row], base_ns: int, zero_is_lost: bool
+    ) -> None:
+        self._run, self._facts = run, facts
+        self._ranks = [rank["rank"] for rank in facts]
+        places = {rank: place for place, rank in enumerate(content.offsets_ns)}
+        clocks = [
+            {"rank": rank, "offset_ns": content.offsets_ns[rank], "place": places[rank]}
+            for rank in self._ranks
+        ]
+        is_own = pc.field("rank").isin(self._ranks)
+        changes = self._with_rank(content.changes, _CHANGES)
         self._inputs = {
-            **part.inputs,
-            "changes": changes,
-            "added": _with_columns(part.added, _ADDED),
-            "new_pids": _with_columns(None, {"pid": _TEXT, "new_pid": _TEXT}),
+            **{name: table.filter(is_own) for name, table in content.inputs.items()},
+            "clocks": pa.Table.from_pylist(clocks),
+            "changes": changes.filter(is_own),
+            "added": self._with_rank(content.added, _ADDED).filter(is_own),
+            "new_pids": _with_columns(None, _NEW_PIDS),
         }
+        self._add([label for rank in facts for label in _thread_names(rank)])
         # A cut could part a `B` from its `E`, and a new time would move only one of them.
         is_retimed = any(changes[time].null_count < len(changes) for time in ("ts_ns", "dur_ns"))
-        joins_pairs = is_retimed or part.events != "true"
+        joins_pairs = is_retimed or content.events != "true"
         self._terms: dict[str, object] = {
-            "events": f"({part.events})" + " AND ph IS DISTINCT FROM 'E'" * joins_pairs,
-            "flows": part.flows,
-            "frames": part.frames,
+            "events": f"({content.events})" + " AND ph IS DISTINCT FROM 'E'" * joins_pairs,
+            "flows": content.flows,
+            "frames": content.frames,
             "joins_pairs": joins_pairs,
-            "id": "id",
-            "offset_ns": part.offset_ns,
+            "places": len(places),
+            "plain_ids": _PLAIN_IDS,
             "base_ns": base_ns,
             "lost": "0" if zero_is_lost else "NULL",
         }
 
-    def set_apart(self, place: int, places: int, pids: Iterator[int]) -> None:
-        """Give the rank pids and ids that no other has, and name its processes after it."""
-        processes = self._fetch(_PROCESSES.format_map(self._terms)).to_pylist()
-        labels = []
+    def _with_rank(self, table: pa.Table | None, types: Mapping[str, pa.DataType]) -> pa.Table:
+        if table is not None and "rank" not in table.column_names:
+            [only] = self._ranks
+            table = table.append_column("rank", pa.repeat(only, len(table)))
+        return _with_columns(table, types)
+
+    def _add(self, entries: list[Row]) -> None:
+        known = self._inputs["added"]
+        self._inputs["added"] = pa.concat_tables(
+            [pa.Table.from_pylist(entries, known.schema), known]
+        )
+
+    def set_apart(self, pids: Iterator[int]) -> None:
+        """Give each rank pids that no other has, and name its processes after it."""
+        text = query_text("export/processes").format_map(self._terms)
+        processes, labels = self._fetch(text).to_pylist(), []
         for process in processes:
             process["new_pid"] = str(pid := next(pids))
-            name = f"rank {self._rank}: {process['name'] or 'process'} ({process['pid']})"
+            name = f"rank {process['rank']}: {process['name'] or 'process'} ({process['pid']})"
             for key, value in (("name", name), ("sort_index", pid)):
                 label = {"ph": "M", "name": f"process_{key}", "args": json.dumps({key: value})}
-                labels.append(label | {"pid": process["pid"], "tid": "0"})
-        for name, rows in (("new_pids", processes), ("added", labels)):
-            known = self._inputs[name]
-            self._inputs[name] = pa.concat_tables([pa.Table.from_pylist(rows, known.schema), known])
+                labels.append(process | label | {"tid": "0"})
+        self._add(labels)
+        self._inputs["new_pids"] = pa.Table.from_pylist(processes, pa.schema(_NEW_PIDS))
         self._terms["events"] = (
             f"{self._terms['events']} AND (kind != 'metadata' "
             "OR coalesce(name, '') NOT IN ('process_name', 'process_sort_index'))"
         )
-        self._terms["id"] = f"""(
-            CASE WHEN try_cast(id AS BIGINT) BETWEEN 0 AND {_PLAIN_IDS - 1} THEN id::BIGINT
-                WHEN id IS NOT NULL THEN {_PLAIN_IDS} + (hash(id) % {_PLAIN_IDS})::BIGINT
-            END * {places} + {place})::VARCHAR"""
 
-    def texts(self, entries: int) -> Iterator[memoryview]:
-        for first in range(0, entries, ENTRIES_AT_ONCE):
+    def texts(self) -> Iterator[memoryview]:
+        stored = partial(query_text("export/stored").format, **self._terms)
+        self._inputs["turns"] = self._fetch(query_text("export/turns"))
+        slices = self._fetch(stored(in_range="true") + query_text("export/tracks"))
+        self._inputs["moved"] = moved(slices)
+        del slices
+        for first in range(0, max(rank["entries"] for rank in self._facts), ENTRIES_AT_ONCE):
             in_range = f"event_id BETWEEN {first} AND {first + ENTRIES_AT_ONCE - 1}"
-            yield from self._as_text(_STORED.format(in_range=in_range, **self._terms))
+            yield from self._as_text(stored(in_range=in_range))
         added = self._inputs["added"]
         for first in range(0, len(added), ENTRIES_AT_ONCE):
             some = added.slice(first, ENTRIES_AT_ONCE)
-            some = some.append_column("event_id", pa.array(np.arange(len(some))))
+            # Below 0, so that none is taken for a stored entry.
+            some = some.append_column("event_id", pa.array(np.arange(-len(some), 0)))
             yield from self._as_text(_NEW.format_map(self._terms), added=some)
 
     def _as_text(self, entries: str, **inputs: pa.Table) -> Iterator[memoryview]:
-        table = self._fetch(f"{entries}{_AS_TEXT} ORDER BY event_id", **inputs)
+        table = self._fetch(f"{entries}\n{query_text('export/texts').format(lane=LANE)}", **inputs)
         for chunk in table["text"].cast(pa.large_string()).chunks:
             if len(chunk):
                 # Arrow keeps strings end to end, so their buffer is the file's text already.
@@ -203,7 +202,22 @@ class _RankWriter:
                 yield memoryview(data)[bounds[0] : bounds[-1]]
 
     def _fetch(self, sql: str, **inputs: pa.Table) -> pa.Table:
-        return self._run.query(sql, inputs=self._inputs | inputs)
+        return self._run.query(sql, inputs=self._inputs | inputs, ranks=self._ranks)
+
+
+def _thread_names(rank: Row) -> Iterator[Row]:
+    """An XSpace names its lines in the header, and has no entries for that."""
+    match json.loads(rank["header"] or "{}"):
+        case {"xspace": {"planes": [*planes]}}:
+            yield from (row | {"rank": rank["rank"]} for plane in planes for row in _lines(plane))
+
+
+def _lines(plane: object) -> Iterator[Row]:
+    match plane:
+        case {"name": str(pid), "lines": dict(lines)}:
+            for tid, name in lines.items():
+                args = json.dumps({"name": name})
+                yield {"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": args}
 
 
 def _with_columns(table: pa.Table | None, types: Mapping[str, pa.DataType]) -> pa.Table:
@@ -218,23 +232,21 @@ def _with_columns(table: pa.Table | None, types: Mapping[str, pa.DataType]) -> p
     )
 
 
-def _facts(run: Run, parts: Sequence[RankPart]) -> list[Row]:
-    rows = run.rows("SELECT rank, stated_rank, entries, start_ns, base_time_ns, header FROM ranks")
-    by_rank = {row["rank"]: row for row in rows}
-    for rank in {part.rank for part in parts} - by_rank.keys():
+def _facts(run: Run, ranks: Sequence[int]) -> list[Row]:
+    by_rank = {row["rank"]: row for row in run.query(_FACTS, ranks=ranks).to_pylist()}
+    for rank in set(ranks) - by_rank.keys():
         raise TracewhError(f"The warehouse has no rank {rank} of {run.name}. Ingest it again.")
-    return [by_rank[part.rank] for part in parts]
+    return [by_rank[rank] for rank in ranks]
 
 
-def _base_ns(parts: Sequence[RankPart], facts: list[Row]) -> int:
-    bases = [rank["base_time_ns"] or 0 for rank in facts]
-    # An offset must not take a time to the base or below it, where viewers drop the entry.
-    bases += [
-        max(0, rank["start_ns"] - part.offset_ns - 1000)
-        for part, rank in zip(parts, facts, strict=True)
-        if part.offset_ns and rank["start_ns"] is not None
-    ]
-    return int(min(bases))
+def _base_ns(offsets_ns: Mapping[int, int], facts: list[Row]) -> int:
+    base_ns = min(rank["base_time_ns"] or 0 for rank in facts)
+    timed = [rank for rank in facts if rank["start_ns"] is not None]
+    # No time may come to the base or below it, where viewers drop the entry.
+    latest_ns = min((r["start_ns"] - offsets_ns[r["rank"]] - 1000 for r in timed), default=base_ns)
+    if latest_ns - base_ns > _EXACT_NS:
+        return int(latest_ns // 10**9 * 10**9)
+    return int(min(base_ns, max(latest_ns, 0)))
 
 
 def _opening(facts: list[Row], base_ns: int) -> bytes:

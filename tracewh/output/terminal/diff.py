@@ -52,16 +52,20 @@ def diff_lines(
 
     if context and (parts := account.rows(context.account)):
         lines += table("The typical step, in parts that sum to it", _account(parts))
+    has_host = False
     for title, section, default in _sections(rows):
         if not section:
             continue
         shown = section[: default if limit is None else limit or None]
         if len(shown) < len(section):
             title += f" ({len(shown):,} of {len(section):,}; --limit 0 shows all)"
-        if any(row["side"] == "host" for row in shown):
-            title += ". Host rows are self time: what runs inside them has rows of its own"
         lines += table(title, _columns(shown, wide))
-    return lines
+        has_host |= any(row["side"] == "host" for row in shown)
+    notes = ["Host rows are self time: what runs inside them has rows of its own."] * has_host
+    is_other_device = context and any(each.what == "device" for each in context.differences)
+    if is_other_device and any(row["kind"] == "kernel" for row in rows):
+        notes.append("Each device has its own kernels, so try --by op or --by category.")
+    return lines + (["", *prose(" ".join(notes))] if notes else [])
 
 
 def _verdict(rows: Sequence[Row], before: str, after: str) -> Iterator[str]:
