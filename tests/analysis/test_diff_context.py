@@ -34,7 +34,7 @@ def moved(tmp_path_factory):
 
 def on_device(wh, by, runs="ab"):
     found = wh.diff(*runs, by=by).to_pylist()
-    return {r["name"]: (r["before_ns"], r["after_ns"]) for r in found if r["kind"] == "device"}
+    return {r["name"]: (r["before_ns"], r["after_ns"]) for r in found if r["side"] == "device"}
 
 
 def test_ops_and_categories_match_whatever_the_kernels_are_called(moved):
@@ -58,7 +58,7 @@ def test_it_begins_with_what_differs_and_an_account_that_sums(moved):
     assert "nccl version: 1 -> 2" in first and "[[4,8],[8,8]] -> [[6,8],[8,8]]" in first
     assert {
         "compute: gemm 1.00 ms 1.30 ms +300 us",
-        "idle: host work 52.0 us 252 us +200 us",
+        "idle: host work 54.0 us 254 us +200 us",
         "step 1.06 ms 1.56 ms +500 us",
     } <= set(squeezed(text))
     assert "try --by op" in " ".join(text.split())

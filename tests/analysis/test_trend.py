@@ -100,7 +100,7 @@ def test_damaged_tags_are_found_and_replaced(tmp_path):
     file.write_bytes(file.read_bytes()[:-9])
 
     assert wh.verify().num_rows == 1
-    with pytest.raises(TracewhError, match="tracewh tag"):
+    with pytest.raises(TracewhError, match="give the run all its tags again"):
         wh.view("run_tags")
     wh.tag("night99", {"b": 2})
     assert (wh.verify().num_rows, rows(wh, "SELECT key, value FROM run_tags")) == (0, [("b", "2")])

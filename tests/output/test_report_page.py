@@ -105,7 +105,7 @@ def test_the_timeline_zooms_and_pans_again_and_again(skewed, visit):
 
 def test_any_rank_opens_and_the_keyboard_reaches_its_events(skewed, visit):
     page = visit(skewed, "#timeline")
-    page.get_by_label("Open").select_option("rank 0")
+    page.get_by_role("combobox", name="Open").select_option("rank 0")
     page.locator("#timeline canvas").focus()
     for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight"):
         page.keyboard.press(key)

@@ -41,7 +41,7 @@ blocks AS (
         arg_min_null(event_id, place) AS event_id, min(ts_ns) AS ts_ns, max(end_ns) - min(ts_ns) AS width_ns,
         sum(dur_ns)::BIGINT AS dur_ns, count(*) AS events, coalesce(bool_or(on_path), false)::TINYINT AS on_path,
         coalesce(bit_or(lit), 0) AS lit,
-        if(events = 1, max(wait_ns), NULL) AS wait_ns, max(last_rank) AS last_rank
+        if(events = 1 AND side > 0, max(wait_ns), NULL) AS wait_ns, max(last_rank) AS last_rank
     FROM marked
     GROUP BY
         rank, side, track, label, depth, tracks, class,

@@ -69,7 +69,7 @@ def test_odd_entries_are_written_as_they_came(warehouse, tmp_path, monkeypatch):
         {},
         {"entry": {"a": 1}},
         *HALVES,
-        frame("f.py(1): f", 1, 30, line=1),
+        frame("f.py(1): f", 1, 9, tid=11, line=1),
         flow("f", 2, "0x1f") | {"bp": "e"},
         {"ph": "i", "name": "mark", "pid": -1, "tid": 0, "ts": 3, "s": "g", "id": 5},
     ]
