@@ -1,11 +1,13 @@
 """The memory cap: where it comes from, and what is done within it."""
 
+import json
 import tempfile
 
 import pytest
 
 import tracewh
 from tests import cli_support
+from tests.cli_support import error, output, run
 from tests.traces import value
 from tracewh import memory
 
@@ -98,3 +100,23 @@ def test_python_keeps_to_the_cap_too(example, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
     assert value(tracewh.open(example("balanced").path), LIMIT) < 10**9 - memory.OWN_BYTES
+
+
+@pytest.mark.slow
+def test_a_tight_cap_changes_no_figure(examples, tmp_path):
+    def analyzed(name, *options):
+        where = ("-w", tmp_path / name, "--format", "json", *options)
+        found = json.loads(output("analyze", examples / "slow_kernel_skewed", *where))
+        return found, output("show", "gpu_gaps", *where)
+
+    (tight, tight_gaps), (free, gaps) = analyzed("tight", "--memory", "700MB"), analyzed("free")
+
+    assert (tight["plan"], tight["health"], tight_gaps) == (free["plan"], free["health"], gaps)
+    assert free["plan"] and json.loads(gaps)
+
+
+@pytest.mark.slow
+def test_too_low_a_ulimit_gets_one_line(examples, tmp_path):
+    script = 'ulimit -v 600000; exec tracewh ingest "$0" -w "$1"'
+
+    assert "ulimit" in error(run("bash", "-c", script, examples / "balanced", tmp_path / "w"))

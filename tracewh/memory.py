@@ -14,6 +14,7 @@ VARIABLE = "TRACEWH_MEMORY"
 # Python, Arrow and DuckDB take this much before they hold any data.
 OWN_BYTES = 200_000_000
 LEAST_BYTES = 300_000_000
+ULIMIT = "ulimit, less what libraries reserve,"
 _UNITS = "BKMGT"
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -57,12 +58,16 @@ def at_most(wanted: int, bytes_each: int) -> int:
     return max(min(wanted, (limit.size - OWN_BYTES) // bytes_each), 1) if limit else wanted
 
 
+def has_room(size: int) -> bool:
+    return at_most(2, max(size // 2, 1)) == 2
+
+
 @cache
 def _of_system() -> tuple[Cap, ...]:
     caps = [Cap(size, "the container") for size in _of_cgroups()]
     for limit in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
         if (size := resource.getrlimit(limit)[0]) != resource.RLIM_INFINITY:
-            caps.append(Cap(max(size - _RESERVED_BYTES, size // 3), "ulimit"))
+            caps.append(Cap(max(size - _RESERVED_BYTES, size // 3), ULIMIT))
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return tuple(each for each in caps if each.size < physical)
 

@@ -1,6 +1,8 @@
 -- The rows of `gpu_gaps`, but for the event behind `host_work`, which is costly to find. In a
 -- gap that `is_late`, the next launch began only after the device had run dry, perhaps all for the
 -- blocking call `late_after_id`.
+--
+-- @large: a row per part of a gap
 CREATE OR REPLACE VIEW _gap_causes AS
 WITH parts AS (
     SELECT

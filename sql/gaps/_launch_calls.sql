@@ -3,6 +3,7 @@
 -- a graph's. While a graph is captured, launches run nothing. The device's records stop at `since_ns`,
 -- and go on at `until_ns`.
 --
+-- @large: a row per launch
 -- @keep: gaps and health both read it, and it sorts every launch
 CREATE OR REPLACE VIEW _launch_calls AS
 WITH kinds AS (

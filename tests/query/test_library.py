@@ -41,7 +41,7 @@ def test_the_tags_in_use_are_those_that_the_docs_explain():
 
     tags = {tag for each in LIBRARY.definitions.values() for tag in each.tags}
 
-    assert tags == {"flatten", "keep", "needs", "order", "scope"}
+    assert tags == {"flatten", "keep", "large", "needs", "order", "scope"}
     assert all(f"`@{tag}" in page for tag in tags)
 
 

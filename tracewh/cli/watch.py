@@ -17,9 +17,13 @@ outgrown = threading.Event()
 
 
 def watch_memory() -> None:
-    # The system enforces a ulimit itself, and counts in another way.
-    if (cap := memory.cap()) and cap.origin != "ulimit":
+    if not (cap := memory.cap()):
+        return
+    if cap.origin != memory.ULIMIT:
         threading.Thread(target=_watch, args=[cap.size], daemon=True).start()
+    elif cap.size < memory.LEAST_BYTES:
+        # The system enforces a ulimit itself, and with so little aborts the process as it loads.
+        raise memory.exhausted()
 
 
 def _watch(most_bytes: int) -> None:

@@ -9,12 +9,15 @@ from uuid import uuid4
 import numpy as np
 import pyarrow as pa
 
+from tracewh import memory
 from tracewh.formats.arrays import from_ints, to_ints
 from tracewh.formats.entries import Rows
 from tracewh.formats.kinds import KIND, RowNames
 
 # The rows of this much JSON, which take half its size, stay in memory. Most traces never spill.
 _UNSPILLED_BYTES = 112 << 20
+# Under a cap that leaves less, all do.
+_ROOM_BYTES = 1_000_000_000
 
 
 class Batch:
@@ -38,7 +41,7 @@ class Batch:
         self.first_ns = int(starts[starts > 0].min(initial=np.iinfo(np.int64).max))
 
         self._tables: dict[str, pa.RecordBatch | Path] = dict(tables)
-        if read_bytes > _UNSPILLED_BYTES:
+        if read_bytes > _UNSPILLED_BYTES or not memory.has_room(_ROOM_BYTES):
             self._tables |= {
                 t: _spill(b, scratch / uuid4().hex) for t, b in tables.items() if len(b)
             }

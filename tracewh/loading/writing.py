@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from tracewh import memory
 from tracewh.formats import KINDS
 from tracewh.formats.arrays import from_ints, is_valid, lookup, to_ints
 from tracewh.formats.trace import Trace
@@ -18,6 +19,8 @@ from tracewh.storage import parquet
 from tracewh.storage.schema import TABLES
 
 Columns = dict[str, pa.Array]
+# For each entry, what linking needs if it is to run beside other work.
+_LINK_BYTES = 100
 _EVENT_COLUMNS = [column.name for column in TABLES["events"].columns]
 
 
@@ -39,6 +42,10 @@ def write_tables(
         workers.submit(write, "flows", map(_columns, trace.batches("flows"))),
     ]
     try:
+        if not memory.has_room(_LINK_BYTES * trace.entries):
+            # What reading and these two have used must first go back to the system.
+            wait(tasks)
+            pa.default_memory_pool().release_unused()
         links = Links(trace, choices, scratch)
         frames = (_columns(batch) | links.of_frames(batch) for batch in trace.batches("frames"))
         tasks.append(workers.submit(write, "frames", frames))

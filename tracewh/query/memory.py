@@ -8,9 +8,9 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 import duckdb
-import pyarrow as pa
 
 from tracewh import memory
 
@@ -20,6 +20,7 @@ _LEAST_CORES = 2
 _LEAST_PER_THREAD = 200_000_000
 # DuckDB does not count all that it holds, nor the results.
 _COUNTED = 0.6
+_Result = TypeVar("_Result")
 
 
 def hard_limit() -> int | None:
@@ -44,6 +45,8 @@ class MemoryBound:
             weakref.finalize(self, shutil.rmtree, spilled, ignore_errors=True)
         database.execute("SET temp_directory = ?", [spilled])
         limit = BYTES_PER_CORE * max(threads, _LEAST_CORES)
+        # Whether the cap leaves less than queries usually take.
+        self.is_tight = (hard_limit() or limit) < limit
         self._holds = bool(spilled) and limit < self._most
         database.execute(f"SET memory_limit = '{limit if self._holds else self._most}B'")
 
@@ -54,7 +57,7 @@ class MemoryBound:
                 cursor.execute(f"SET memory_limit = '{self._most}B'")
             self._holds = False
 
-    def within(self, select: Callable[[], pa.Table]) -> pa.Table:
+    def within(self, select: Callable[[], _Result]) -> _Result:
         """Not all work can be spilled, and a disk can be full. It then runs without the bound."""
         if self._holds:
             with suppress(duckdb.OutOfMemoryException, duckdb.IOException):

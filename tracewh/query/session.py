@@ -268,12 +268,19 @@ class Session:
                     each, due, self.root, temporary=True
                 )
                 cursor.execute(flat or each.create(temporary=True, one=one))
-                if _is_kept(each, keeps):
+                if self.memory.is_tight and "large" in each.tags and each.scope in keeps:
+                    self._set_down(cursor, each)
+                elif _is_kept(each, keeps):
                     self._keep(cursor, each, snapshot, library)
             except duckdb.Error as error:
                 if each.is_builtin or isinstance(error, duckdb.IOException):
                     raise
                 raise _blame(each, error, library) from error
+
+    def _set_down(self, cursor: duckdb.DuckDBPyConnection, view: Definition) -> None:
+        """Make it a table, which can be spilled, so that its sorts are over before the next begin."""
+        self.memory.within(partial(cursor.execute, f"CREATE TEMP TABLE _large AS FROM {view.name}"))
+        cursor.execute(f"DROP VIEW {view.name}; ALTER TABLE _large RENAME TO {view.name}")
 
     def _kept(self, snapshot: Iterable[layout.RankKey]) -> dict[tuple[str, str | None], _Kept]:
         return self._kept_of(frozenset(key.run for key in snapshot))

@@ -7,6 +7,7 @@ from tracewh.integrations.spark import tables
 from tracewh.integrations.spark.refusal import Untranslatable
 from tracewh.integrations.spark.text import comment
 from tracewh.query.library import Library
+from tracewh.query.tables import TAGS_TABLE
 from tracewh.storage.schema import TABLES
 
 # Without these, an overflow would wrap around, and a product of decimals would lose digits.
@@ -25,7 +26,7 @@ def script(root: str, library: Library, name: str | None = None) -> str:
     views = library.view_names()
     if name is None:
         # A warehouse's own views go last, so that one which Spark rejects holds up no other.
-        public = (view for view in views if not view.startswith("_") and view != "run_tags")
+        public = (view for view in views if not view.startswith("_"))
         wanted = [
             *TABLES,
             *sorted(public, key=lambda view: not library.definitions[view].is_builtin),
@@ -42,6 +43,8 @@ def script(root: str, library: Library, name: str | None = None) -> str:
     refused = []
     for view in wanted:
         try:
+            if view not in TABLES and TAGS_TABLE in library.behind(view)[0]:
+                raise Untranslatable("tags are not among the script's tables")
             defined |= translator.statements(view)
         except Untranslatable as error:
             if name is not None:
