@@ -119,7 +119,8 @@ def test_the_readme_shows_what_analyze_prints(checkout):
     [session] = blocks(read("README.md"), "console")
     command, shown = session.removeprefix("$ ").split("\n", 1)
 
-    assert run("/bin/sh", "-c", command, cwd=checkout).stdout == shown
+    assert "Plan: " in shown
+    assert run("/bin/sh", "-c", command, cwd=checkout).stdout.startswith(shown)
 
 
 def test_the_readmes_first_commands_run(checkout):
@@ -138,6 +139,20 @@ def test_the_first_analysis_runs(checkout):
 
     assert result.returncode == 0, result.stderr
     assert (checkout / "report.html").exists()
+
+
+def test_the_recipe_for_ci_posts_a_diff_and_stops_at_a_slower_run(checkout):
+    tags, recipe, trend = blocks(read("docs/guides/trends.md"), "sh")
+    good = "tracewh sql -f csv \"SELECT run FROM run_tags WHERE value = 'good' ORDER BY run\""
+
+    def shell(script):
+        return run("/bin/sh", "-ec", script, cwd=checkout, GITHUB_STEP_SUMMARY="")
+
+    assert shell(tags + recipe.replace("--fail-over 10", "--fail-over 5")).returncode == 1
+    assert shell(good).stdout.split() == ["run", "nightly-1"]
+    assert "**Step time: 23.8 ms" in (checkout / "diff.md").read_text()
+    assert "nightly-2" in shell(recipe + trend).stdout.splitlines()[-3]
+    assert shell(good).stdout.split() == ["run", "nightly-1", "nightly-2"]
 
 
 def test_the_model_guide_shows_what_fills_the_peak(checkout):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from benchmarks import REPOSITORY, programs, workloads
 from benchmarks.bench import Bench
+from benchmarks.cases import _page
 from benchmarks.report import Row, megabytes, peak_memory, slowdown
 
 FEW, MANY, ASKED = 128, 1024, 5
@@ -25,6 +26,7 @@ def run(bench: Bench) -> Iterator[Row]:
     yield slowdown(f"{what}, against one trace of the same bytes", ingest, as_one, at_most=4)
     yield peak_memory(f"{what}, peak memory", ingest, under_bytes=1.5e9)
     yield slowdown("The first `analyze` of them, against their ingest", analyze, ingest, at_most=1)
+    yield from _page.rows("Their report", among)
 
     alone = programs.kept_warehouse(many.path / f"rank{ASKED}.json.gz", "one_rank")
     for question in (

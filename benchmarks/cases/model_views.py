@@ -12,7 +12,7 @@ from benchmarks.measure import Command
 from benchmarks.report import Row, peak_memory, slowdown, speedup
 from tracewh.query.library import Library
 
-AS_FAST = 5
+AS_FAST = 20
 TOPICS = ("model", "memory", "roofline", "utilization")
 # A GPU trace with frames and checkpointing is not ours to ship; the example has no GPU.
 _WITH_GPU = REPOSITORY.parent / "shared" / "traces" / "public" / "mi300_resnet_checkpoint"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks import programs
 from benchmarks.bench import Bench
+from benchmarks.cases import _page
 from benchmarks.report import Row, megabytes, speedup
 
 
@@ -16,3 +17,4 @@ def run(bench: Bench) -> Iterator[Row]:
     )
     what = f"The report of {megabytes(workload.json_bytes)}, against HTA's load"
     yield speedup(what, *costs, at_least=7)
+    yield from _page.rows("That report", warehouse)
