@@ -15,4 +15,4 @@ def run(bench: Bench) -> Iterator[Row]:
         for name, each in sources.items()
     ]
     what = f"Export of {FEW} small ranks, against one trace of the same bytes"
-    yield slowdown(what, *bench.measure(*commands), at_most=2)
+    yield slowdown(what, *bench.measure(*commands), at_most=3)

@@ -11,9 +11,10 @@ from tests.traces import call, frame, kernel, op, step
 MARKUP = '<a href="#x">link</a><b>bold</b></script>&amp;`%'
 # The colours on the timeline's canvas that have many pixels.
 COLOURS = """canvas => {
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height), counts = {};
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const counts = {};
     for (let at = 0; at < data.length; at += 4) {
-        const colour = [0, 1, 2].map((part) => data[at + part].toString(16).padStart(2, "0")).join("");
+        const colour = ((data[at] << 16) | (data[at + 1] << 8) | data[at + 2]).toString(16);
         if (data[at + 3] === 255) counts[colour] = (counts[colour] ?? 0) + 1;
     }
     return counts;

@@ -1,4 +1,4 @@
-"""An export puts what would overlap on a track onto lanes beside it, and reading joins them again."""
+"""An export puts what would overlap on a track onto lanes beside it, and reading joins them."""
 
 import re
 

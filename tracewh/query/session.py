@@ -278,7 +278,7 @@ class Session:
                 raise _blame(each, error, library) from error
 
     def _set_down(self, cursor: duckdb.DuckDBPyConnection, view: Definition) -> None:
-        """Make it a table, which can be spilled, so that its sorts are over before the next begin."""
+        """Make it a table, which can be spilled, and whose sorts end before the next begin."""
         self.memory.within(partial(cursor.execute, f"CREATE TEMP TABLE _large AS FROM {view.name}"))
         cursor.execute(f"DROP VIEW {view.name}; ALTER TABLE _large RENAME TO {view.name}")
 

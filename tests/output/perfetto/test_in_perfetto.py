@@ -49,7 +49,8 @@ def shown(needs, browser):
 def test_what_crosses_on_a_track_is_kept_with_its_flows(warehouse, shown, tmp_path, ranks):
     warehouse(*[CROSSING] * ranks).export(tmp_path / "t.json")
 
-    ends = "SELECT a.name, b.name FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in"
+    ends = "SELECT a.name, b.name FROM flow JOIN slice a ON a.id = slice_out "
+    ends += "JOIN slice b ON b.id = slice_in"
     assert shown(tmp_path / "t.json").rows(ends).count(["cudaLaunchKernel", "dependent"]) == ranks
 
 

@@ -10,7 +10,8 @@ from threading import Thread
 _QUERY = """async (sql) => {
     const result = await window.app.trace.engine.query(sql), names = result.columns(), rows = [];
     for (const row = result.iter({}); row.valid(); row.next())
-        rows.push(names.map((name) => row.get(name)).map((v) => typeof v === "bigint" ? Number(v) : v));
+        rows.push(names.map((name) => row.get(name))
+            .map((v) => typeof v === "bigint" ? Number(v) : v));
     return rows;
 }"""
 

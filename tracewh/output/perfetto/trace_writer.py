@@ -52,7 +52,7 @@ class Content:
 
     # The ranks in order, each with what is subtracted from its stored times.
     offsets_ns: Mapping[int, int]
-    # SQL conditions on the tables of these names. They can read `changes`, `clocks` and the `inputs`.
+    # SQL conditions on the tables so named. They can read `changes`, `clocks` and the `inputs`.
     events: str = "true"
     flows: str = "true"
     frames: str = "true"

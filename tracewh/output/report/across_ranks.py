@@ -3,6 +3,7 @@
 from tracewh.output.labels import PARTS
 from tracewh.output.report.section import Section, Subject
 from tracewh.query.requirements import NEEDS
+from tracewh.query.texts import query_text
 
 MAX_RANKS = 1024
 MAX_STEPS = 2_000
@@ -31,7 +32,8 @@ def steps(subject: Subject) -> Section:
     section = Section(subject, "steps", "Steps", of_rank=False)
     if section.lacks("steps"):
         return section
-    table = section.ask("steps")
+    section.cite(query_text("report/steps"))
+    table = subject.steps
     section.note(
         "From one step's finish to the next one's, on host and device"
         + (", as the mean over ranks." if subject.run.has_many_ranks else ".")

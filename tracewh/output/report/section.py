@@ -26,6 +26,7 @@ class Subject:
         needs = ("device", "steps", "stacks", "shapes", "memory")
         tests = (f"EXISTS (FROM {NEEDS[need].evidence}) AS {need}" for need in needs)
         [self.has] = self.rank.rows(f"SELECT {', '.join(tests)}")
+        self.steps = Section(self, "", "", of_rank=False).ask("steps")
 
 
 class Section:

@@ -68,7 +68,8 @@ def _title(section: Section, scene: Scene) -> str:
         f"-- The time of step {scene.step}.\nSELECT avg(period_ns)::BIGINT AS period_ns "
         f"FROM steps WHERE $here AND step = {scene.step}"
     )
-    [period_ns] = (row["period_ns"] for row in section.run.steps if row["step"] == scene.step)
+    steps = section.subject.steps.to_pylist()
+    [period_ns] = (row["period_ns"] for row in steps if row["step"] == scene.step)
     return f"Step {scene.step} ({scene.what}): {duration(period_ns)}"
 
 

@@ -3,7 +3,7 @@
 import { coloursOf, GREEN, RED } from "report/colours.js";
 import { cellText, duration, element, largest, percent, sum } from "report/text.js";
 
-const LEAST_LISTED = 0.02;
+const LEAST_LISTED = 0.01;
 
 export function coloured(made, colour, share) {
   made.style.background = colour;
