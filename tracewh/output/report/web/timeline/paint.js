@@ -124,6 +124,7 @@ function axis(pen, view, height) {
     const x = Math.round(view.x(tick * gap));
     pen.fillStyle = line;
     pen.fillRect(x, 2, 1, height);
+    if (x + 56 > view.left + view.width) continue;
     pen.fillStyle = soft;
     pen.fillText(`${((tick * gap) / size).toFixed(decimals)} ${unit}`, x + 4, AXIS_PX / 2 - 1);
   }

@@ -65,7 +65,7 @@ export class Scene {
     // On each thread, the first level that says more than "the step".
     const tops = [...new Set(hosts.map(({ track }) => track))].map((track) => {
       const own = hosts.filter((lane) => lane.track === track);
-      return own.find(({ spans }) => spans.length > 2) ?? own.at(-1);
+      return own.find(({ spans }) => spans.length > 3) ?? own.at(-1);
     });
     const spansOf = (some) => some.flatMap(({ spans }) => spans);
     // Other threads fill in where the busiest has nothing to show, as in a backward pass.
