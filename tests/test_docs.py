@@ -153,6 +153,8 @@ def test_the_recipe_for_ci_posts_a_diff_and_stops_at_a_slower_run(checkout):
     assert "**Step time: 23.8 ms" in (checkout / "diff.md").read_text()
     assert "nightly-2" in shell(recipe + trend).stdout.splitlines()[-3]
     assert shell(good).stdout.split() == ["run", "nightly-1", "nightly-2"]
+    assert shell(recipe.replace("--fail-over 10", "--fail-over 5")).returncode == 1
+    assert shell(good).stdout.split() == ["run", "nightly-1"]
 
 
 def test_the_model_guide_shows_what_fills_the_peak(checkout):

@@ -36,7 +36,7 @@ SELECT
         WHEN framework = 'torch' AND NOT is_compiled THEN 'Fuse them with torch.compile, or use a larger batch.'
         ELSE 'Use a larger batch, or kernels that fuse them.'
     END AS advice,
-    'each two become one' AS what_if, work, host, 'kernel_sequences' AS shown_by
+    'each two kernels become one' AS what_if, work, host, 'kernel_sequences' AS shown_by
 FROM totals
 JOIN _focus USING (run, rank)
 JOIN _job_traits USING (run, rank)

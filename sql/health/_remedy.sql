@@ -5,7 +5,7 @@ CASE WHEN profiler IS NOT NULL THEN CASE lack
     WHEN 'device' THEN 'Record with ' || if(profiler = 'nsight', 'nsys profile -t cuda,nvtx.', 'rocprofv3 --kernel-trace.')
     WHEN 'launches' THEN if(profiler = 'nsight',
         'Start the capture after a device sync, and export it whole, with no --times or --tables.',
-        'Record with rocprofv3 --hip-trace, and give all of its files.')
+        'Their HIP calls are missing: record with rocprofv3 --hip-trace throughout, and give all of its files whole.')
     WHEN 'steps' THEN 'Put each step in a range named `step`, as with torch.cuda.nvtx.range, and record with '
         || if(profiler = 'nsight', 'nsys profile -t cuda,nvtx', 'rocprofv3 --marker-trace')
         || '; or name other ranges with --steps REGEX.'

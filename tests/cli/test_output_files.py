@@ -63,3 +63,15 @@ def test_stdout_gets_the_trace_and_nothing_else(example, tmp_path, words):
 
     assert len(json.loads(text)["traceEvents"]) > 100
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_a_file_behind_a_descriptor_is_not_replaced(example, tmp_path):
+    script = 'echo first > log; tracewh export -w "$0" -o /dev/fd/3 3>> log'
+
+    assert (
+        cli_support.run("bash", "-ec", script, example("serving").path, cwd=tmp_path).returncode
+        == 0
+    )
+    first, trace = (tmp_path / "log").read_text().split("\n", 1)
+    assert first == "first" and json.loads(trace)["traceEvents"]

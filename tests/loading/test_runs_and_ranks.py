@@ -262,12 +262,13 @@ def test_two_jobs_at_once_with_a_folder_for_each_rank_are_two_runs():
     assert set(ingest("all")) == {(job, rank) for job in ("old", "new") for rank in (0, 1)}
 
 
-def test_a_rank_that_is_stored_under_its_own_folder_stays_there():
+def test_a_rank_that_is_stored_under_its_own_folder_stays_there(caplog):
     for rank in (0, 1):
         record(f"job/rank{rank}/trace.json")
         held = ingest(f"job/rank{rank}")
 
     assert set(held) == set(ingest("job")) == {("rank0", 0), ("rank1", 1)}
+    assert "To join them, drop that run" in caplog.text
 
 
 def test_linked_folders_are_followed_once_and_never_upwards(caplog):

@@ -108,6 +108,24 @@ def test_the_ranks_are_aligned_and_the_path_tiles_the_window(compared):
     assert last[late]["wait_ns"] == 0 < min(r["wait_ns"] for k, r in last.items() if k != late)
 
 
+def test_the_stragglers_evidence_is_its_slow_kernel(compared):
+    wh, sections = compared
+    [scene] = scenes_of(sections)
+    slow = "SELECT rank, cause FROM stragglers WHERE run = 'slow_kernel_skewed' AND is_straggler"
+    lit = {(row["rank"], row["name"]) for row in spans_of(scene) if row["lit"] and row["side"]}
+    assert (list(lit), scene["evidence"][0]["late_ranks"]) == (rows(wh, slow), [])
+
+
+def test_what_began_before_the_window_gets_no_reason(example, reported):
+    early = [
+        row
+        for row in spans_of(scenes_of(reported(example("ddp_straggler")))[0])
+        if row["ts_ns"] < 0
+    ]
+
+    assert {row["edge"] for row in early} == {None}
+
+
 def test_a_kernel_has_its_launch_op_and_reason(warehouse, reported):
     dims = {"Input Dims": [[4, 8]]}
     entries = [step(1, 1, 200), op("aten::mm", 10, 20, **dims), call(12, 3, 1), call(20, 3, 2)]

@@ -142,6 +142,17 @@ def test_a_click_on_a_kernel_tells_all_and_markup_stays_text(warehouse, tmp_path
     assert page.locator("main a, main script").count() == 0
 
 
+def test_a_long_delay_after_the_launch_is_not_put_down_to_the_host(warehouse, tmp_path, visit):
+    entries = [step(1, 1, 9_000), call(12, 3, 1), kernel("held", 5_015, 900, 1)]
+    warehouse(entries).report(tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+
+    page.get_by_label("Find events").fill("held")
+    page.keyboard.press("Enter")
+
+    assert "5.00 ms earlier. The trace does not show what held it up" in page.inner_text(".details")
+
+
 def test_tables_sort_and_filter(skewed, visit):
     page = visit(skewed)
     page.locator("#ops").get_by_role("button", name="Show all").click()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -125,6 +126,36 @@ def test_only_what_needs_a_damaged_file_fails(db, tmp_path, table, harm):
     db.drop("first")
     assert sorted(rows(db, KERNELS)) == EXPECTED[2:]
     assert not list(db.path.glob("*/run=first"))
+
+
+@pytest.mark.parametrize("harm", [cut, remove])
+def test_no_filter_or_view_passes_over_a_damaged_file(db, tmp_path, harm):
+    harm(file_of(db, "events"), random.Random(1))
+    filters = ("kind = 'kernel'", "dur_ns > 0", "name IS NOT NULL", "step IN (1, 2)", "rank = 0")
+    queries = [f"SELECT count(*) FROM events WHERE run = 'first' AND {each}" for each in filters]
+    views = ("kernel_breakdown", "op_breakdown", "steps", "gpu_gaps", "temporal_breakdown")
+
+    for query in [*queries, *(f"FROM {view}" for view in views)]:
+        with pytest.raises(tracewh.TracewhError, match="To mend it"):
+            db.sql(query)
+    for view in views:
+        with pytest.raises(tracewh.TracewhError, match="To mend it"):
+            db.view(view, "first", 0)
+    with pytest.raises(tracewh.TracewhError, match="To mend it"):
+        db.export(tmp_path / "out.json", "first")
+    assert sum(db.materialize(run="second")["written"].to_pylist()) > 0
+
+
+@pytest.mark.parametrize("named", [None, "mine"])
+def test_the_remedy_mends_a_run_of_any_name(traces, tmp_path, named):
+    db, run = tracewh.ingest(traces / "first", tmp_path / "wh", run=named), named or "first"
+    file_of(db, "events", run).unlink()
+
+    said = cli_support.cli("verify", "-w", db.path).stdout
+    source, name = re.search(r"ingest (\S+) again with --run (\w+);", said).groups()
+    tracewh.ingest(source, db.path, run=name)
+
+    assert (db.verify().num_rows, db.runs()["run"].to_pylist()) == (0, [run])
 
 
 def test_what_a_crashed_writer_left_is_no_damage(db):

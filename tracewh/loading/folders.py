@@ -90,4 +90,7 @@ def _are_one_job(members: Folders, names: set[str]) -> bool:
         return False
     # A name alone is weak evidence, unless the folders are numbered too, or named after hosts.
     are_numbered = len({re.sub("[0-9]+", "", name) for name in names}) == 1
+    # Nor do rocprofv3's times tell whether they ran together.
+    if any(info.profiler == "rocprof" for info in infos):
+        return are_numbered
     return are_numbered or all(info.stated_rank is not None or info.profiler for info in infos)

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import PurePath
 
+from tracewh.errors import log
 from tracewh.loading import file_names, folders
-from tracewh.loading.discovery import Source
+from tracewh.loading.discovery import Source, printable
 from tracewh.loading.file_info import FileInfo
 from tracewh.storage import layout
 from tracewh.storage.layout import RankKey
@@ -79,12 +80,24 @@ def _by_folder(candidates: list[Candidate], stored: Stored) -> dict[PurePath, li
     for key, info in stored.items():
         old[info.path.parent].append(folders.Member(key.rank, info))
     gathered = folders.gathered(dict(sorted(new.items())), old, _text)
+    if new and (apart := {folder: old[folder] for folder in own.keys() & settled}):
+        _warn_if_split(folders.gathered(dict(sorted((new | apart).items())), {}, _text), apart)
     groups = defaultdict(list)
     for candidate in candidates:
         folder = candidate.info.path.parent
         is_rank = candidate.rank is not None and not file_names.is_front_end(candidate.info.path)
         groups[gathered.get(folder, folder) if is_rank else folder].append(candidate)
     return groups
+
+
+def _warn_if_split(origins: dict[PurePath, PurePath], apart: Collection[PurePath]) -> None:
+    jobs = {origin for folder, origin in origins.items() if folder not in apart}
+    for folder in sorted(folder for folder in apart if origins.get(folder) in jobs):
+        log.warning(
+            "%s looks like part of the job in %s, but is a run of its own already. To join them, "
+            "drop that run and ingest the job again.",
+            *(printable(_text(path)) for path in (folder, origins[folder])),
+        )
 
 
 def _text(origin: PurePath) -> str:

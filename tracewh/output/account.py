@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
-from tracewh.analysis.diff.context import IDLE, OTHER_RANKS, Difference, Part
+from tracewh.analysis.diff.context import IDLE, OTHER_RANKS, Context, Difference, Part
 from tracewh.output.labels import GAP_CAUSES
 from tracewh.output.text import cut, printable
 
 _MOST_PARTS = 8
-_EXPOSED = {"communication": "exposed communication", "copy": "exposed copies"}
+_EXPOSED = {
+    "communication": "exposed communication, with waits for ranks",
+    "copy": "exposed copies",
+}
 
 
 def differences(found: Sequence[Difference]) -> str:
     texts = [f"{what}: {cut(old, 60)} -> {cut(new, 60)}" for what, old, new in found]
     return printable(f"Besides time, the runs differ in {'; '.join(texts)}.") if texts else ""
+
+
+def title(context: Context) -> str:
+    ranks = " -> ".join(dict.fromkeys(str(rank) for rank in context.ranks if rank is not None))
+    return f"The typical step{f' on rank {ranks}' * bool(ranks)}, in parts that sum to it"
 
 
 def rows(account: Sequence[Part]) -> list[tuple[str, int, int]]:

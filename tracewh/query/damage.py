@@ -9,6 +9,7 @@ import duckdb
 from tracewh.query.tables import literal, no_rows
 from tracewh.storage.integrity import Checker, Damage
 from tracewh.storage.layout import RankKey, Root
+from tracewh.storage.schema import TABLES
 from tracewh.storage.store import Store
 
 _RAISED = re.compile(r"<damaged>(.*)</damaged>", re.DOTALL)
@@ -38,10 +39,15 @@ def raised(error: duckdb.Error) -> str | None:
 
 def in_place_of(table: str, damage: Iterable[Damage], root: Root) -> list[str]:
     """Return a query for each file, which fails unless a filter on run or rank removes it."""
-    return [
-        f"SELECT * REPLACE ({literal(each.key.run)} AS run, {each.key.rank}::INTEGER AS rank) "
-        f"FROM ({no_rows(table).removesuffix(' WHERE false')} FROM range(1) "
-        f"WHERE error({literal(f'<damaged>{each.line(root)}</damaged>')} "
-        "|| left(range::VARCHAR, 0)))"
-        for each in damage
-    ]
+    return [_failing(table, each, root) for each in damage]
+
+
+def _failing(table: str, damage: Damage, root: Root) -> str:
+    # No other column may be a constant, or a filter on it would remove the query, error and all.
+    line = literal(f"<damaged>{damage.line(root)}</damaged>")
+    error = f"error({line} || left(range::VARCHAR, 0))"
+    values = {column.name: f"{error}::{column.type}" for column in TABLES[table].columns}
+    values |= {"run": literal(damage.key.run), "rank": f"{damage.key.rank}::INTEGER"}
+    replaced = ", ".join(f'{value} AS "{name}"' for name, value in values.items())
+    nulls = no_rows(table).removesuffix(" WHERE false")
+    return f"SELECT typed.* REPLACE ({replaced}) FROM ({nulls}) AS typed, range(1) WHERE {error}"

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -15,6 +16,9 @@ from typing import BinaryIO
 from tracewh.errors import TracewhError, os_errors
 from tracewh.storage.layout import StrPath
 from tracewh.storage.s3 import address
+
+# Whoever holds such a file open would never see one that took its place.
+_DESCRIPTOR = re.compile(r"/dev/(?:stderr$|fd/)|/proc/[^/]+/fd/")
 
 
 @contextmanager
@@ -74,8 +78,8 @@ def output_file(file: StrPath, *, make_folders: bool = True) -> Iterator[BinaryI
             raise TracewhError(f"Cannot write {name}: it is a folder.")
         if mode is not None and not os.access(given, os.W_OK):
             raise PermissionError(errno.EACCES, name)
-        if mode is not None and not stat.S_ISREG(mode):
-            with _spooled(lambda: given.open("wb")) as stream:
+        if mode is not None and (_DESCRIPTOR.match(name) or not stat.S_ISREG(mode)):
+            with _spooled(lambda: given.open("ab")) as stream:
                 yield stream
             return
         path = Path(os.path.realpath(given))

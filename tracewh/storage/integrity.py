@@ -7,6 +7,7 @@ accidents only: `md5sum` can check it, and it is also the ETag that most stores 
 import hashlib
 import json
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -40,7 +41,8 @@ class Damage(NamedTuple):
             return f"{where} {self.problem}. To mend it, give the run all its tags again."
         return (
             f"{root}/{self.file} (run {self.key.run}, rank {self.key.rank}) {self.problem}. "
-            f"To mend it, ingest {self.source or 'its trace'} again; or drop the run."
+            f"To mend it, ingest {self.source or 'its trace'} again with "
+            f"--run {shlex.quote(self.key.run)}; or drop the run."
         )
 
 

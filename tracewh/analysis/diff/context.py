@@ -15,6 +15,7 @@ IDLE, UNKNOWN, OTHER_RANKS = "idle", "unknown", "other_ranks"
 # Idle time is told by cause only if it moved by this much of a step, as causes are slow to find.
 _NOTABLE_IDLE = 0.005
 _VERSION = re.compile(r"(?i)^(?!schema).*version$|^backend$")
+_UNNAMED = "unnamed"
 _OPTIONS = {"stacks": "Python stacks", "shapes": "shapes", "memory": "memory"}
 _PROFILERS = {None: "the framework's own", "nsight": "Nsight Systems", "rocprof": "rocprofv3"}
 
@@ -37,6 +38,8 @@ class Context(NamedTuple):
     differences: list[Difference]
     # Each side sums to its typical step.
     account: list[Part]
+    # The rank that each side is of, or None for a run of one.
+    ranks: tuple[int | None, ...]
 
 
 def context_of(before: Run, after: Run) -> Context:
@@ -51,13 +54,16 @@ def context_of(before: Run, after: Run) -> Context:
             if moved > _NOTABLE_IDLE * sum(sides[0].values()):
                 sides = list(pool.map(_with_causes, jobs, sides))
     is_alike = jobs[0].has_device_work == jobs[1].has_device_work
-    return Context(list(_differences(*settings)), _account(*sides) if sides and is_alike else [])
+    account = _account(*sides) if sides and is_alike else []
+    runs = zip((before, after), jobs, strict=True)
+    ranks = tuple(job.rank.only_rank if run.has_many_ranks else None for run, job in runs)
+    return Context(list(_differences(*settings)), account, ranks)
 
 
 def _setting(run: Run, job: Job) -> Row:
     [row] = job.rank.rows(query_text("diff/setting"), {"step": job.step and job.step.step})
     plain = {
-        "device": " and ".join(job.devices) or ("unnamed" if job.has_device_work else "none"),
+        "device": " and ".join(job.devices) or (_UNNAMED if job.has_device_work else "none"),
         "ranks": f"{max(len(run.ranks), row['world_size'] or 0):,}",
         "profiler": _PROFILERS.get(row["profiler"], row["profiler"]),
         "recorded with": ", ".join(word for key, word in _OPTIONS.items() if row[key])
@@ -76,7 +82,7 @@ def _versions(header: str | None) -> dict[str, str]:
 
 def _differences(before: Row, after: Row) -> Iterator[Difference]:
     for what, old in before["plain"].items():
-        if old != after["plain"][what]:
+        if old != after["plain"][what] and _UNNAMED not in (old, after["plain"][what]):
             yield Difference(what, old, after["plain"][what])
     # One that only one trace states may well be the same in both.
     for what in sorted(before["versions"].keys() & after["versions"].keys()):

@@ -20,6 +20,8 @@ def changes(times: Sequence[float]) -> list[int]:
 
     >>> changes([100, 101, 99, 100, 130, 100, 101, 110, 111, 109, 110])
     [7]
+    >>> changes([100, 101, 100, 99, 100, 101, 100, 99, 113, 126, 139])
+    [8]
     """
     if len(times) < 2 * LEAST_RUNS:
         return []
@@ -27,7 +29,19 @@ def changes(times: Sequence[float]) -> list[int]:
     bounds = _best_division(values)
     while weakest := _weakest(values, bounds):
         bounds.remove(weakest)
+    for at in range(1, len(bounds) - 1):
+        bounds[at] = _earliest(values, *bounds[at - 1 : at + 2])
     return bounds[1:-1]
+
+
+def _earliest(values: list[float], start: int, bound: int, end: int) -> int:
+    """Where a change takes several runs, the first of them to leave the old level is the one."""
+    level = median(values[start:bound])
+    way = math.copysign(1, median(values[bound:end]) - level)
+    far = max(_OUTLIER_SIGMAS * noise(values), LEAST_CHANGE)
+    while bound - start > LEAST_RUNS and way * (values[bound - 1] - level) > far:
+        bound -= 1
+    return bound
 
 
 def noise(values: Sequence[float]) -> float:

@@ -34,7 +34,7 @@ def diff(subject: Subject, before: Run) -> Section:
                 f"{duration(row['after_ns'])} ({change}{row['verdict']}).",
             )
     if parts := account.rows(context.account):
-        title = "The typical step, in parts that sum to it"
+        title = account.title(context)
         section.add("changes", title=title, rows=[[name, new - old] for name, old, new in parts])
     names = [row for row in rows if row["kind"] != "step"]
     if not names:

@@ -30,8 +30,14 @@ def evidence(subject: Subject, scene: Scene, window: Window) -> Evidence:
             for row in rows
             for event_id in _events(row)
         ]
-        # A rank that holds the others up shows in their waits, and in all that it does itself.
+        # A rank that holds the others up shows in their waits, and in its cause, or else all of it.
         late = [row["rank"] for row in rows if _is_late(row)]
+        causes = _causes(subject, window, late) if finding.name == "straggler" else {}
+        events += [
+            {"rank": rank, "event_id": event_id, "bit": 1 << place}
+            for rank, ids in causes.items()
+            for event_id in ids
+        ]
         is_typical = scene.step == subject.found.typical_window[1]
         stretches = _host(rows) if is_typical else _stalls(subject, finding, window)
         findings.append(
@@ -39,7 +45,7 @@ def evidence(subject: Subject, scene: Scene, window: Window) -> Evidence:
                 "finding": finding.name,
                 "bit": 1 << place,
                 "rank": finding.rank,
-                "late_ranks": late if is_typical else [],
+                "late_ranks": [rank for rank in late if is_typical and rank not in causes],
                 "waits": bool(late),
                 "stretches": _within(stretches, window),
             }
@@ -50,6 +56,18 @@ def evidence(subject: Subject, scene: Scene, window: Window) -> Evidence:
 def _events(row: Row) -> list[int]:
     changed = [each["event_id"] for each in row["work"] or () if (each["factor"] or 0) < 1]
     return [*changed, *(row["unblocked"] or ())]
+
+
+def _causes(subject: Subject, window: Window, ranks: list[int]) -> dict[int, list[int]]:
+    """Return the events in the window that have the name which makes each rank late."""
+    named = "SELECT event_id FROM events WHERE name = ? AND ts_ns + dur_ns > ? AND ts_ns < ?"
+    found = {}
+    for row in subject.found.verdicts:
+        if (rank := row["rank"]) in ranks and row["cause"]:
+            ends = (ns + window.shifts_ns[rank] for ns in (window.start_ns, window.end_ns))
+            if ids := subject.run.of_rank(rank).query(named, [row["cause"], *ends])[0].to_pylist():
+                found[rank] = ids
+    return found
 
 
 def _is_late(row: Row) -> bool:

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from tracewh.analysis.graph.path import SolvedPath
 from tracewh.output.labels import BOUNDS, unnamed
-from tracewh.output.report import scenes, spans
+from tracewh.output.report import scenes, spans, verdict
 from tracewh.output.report.evidence import evidence
 from tracewh.output.report.scenes import Scene, Window
 from tracewh.output.report.section import Section, Subject
@@ -63,14 +63,16 @@ def _scene(section: Section, scene: Scene, window: Window, share: float) -> Row:
 
 def _title(section: Section, scene: Scene) -> str:
     if scene.step is None:
-        return "The whole trace"
+        return "The whole trace" + verdict.as_recorded(section.subject)
     section.cite(
         f"-- The time of step {scene.step}.\nSELECT avg(period_ns)::BIGINT AS period_ns "
         f"FROM steps WHERE $here AND step = {scene.step}"
     )
     steps = section.subject.steps.to_pylist()
     [period_ns] = (row["period_ns"] for row in steps if row["step"] == scene.step)
-    return f"Step {scene.step} ({scene.what}): {duration(period_ns)}"
+    return f"Step {scene.step} ({scene.what}): {duration(period_ns)}" + verdict.as_recorded(
+        section.subject
+    )
 
 
 def _left_out(section: Section, scene: Scene, window: Window, drawn: Row) -> str:
@@ -84,7 +86,9 @@ def _left_out(section: Section, scene: Scene, window: Window, drawn: Row) -> str
     if drawn["hidden_tracks"] > 0:
         parts.append(f"the least busy threads and streams ({drawn['hidden_tracks']:,})")
     merged = " The shortest events are merged." * drawn["is_merged"]
-    return f"Left out: {', '.join(parts)}.{merged} To see all of it in Perfetto:"
+    is_part = scene.step is not None or len(window.shifts_ns) < len(section.run.ranks)
+    whole = " (without --step and --rank, the whole run)" * is_part
+    return f"Left out: {', '.join(parts)}.{merged} To open this in full in Perfetto{whole}:"
 
 
 def _export(section: Section, scene: Scene, window: Window) -> str:

@@ -48,6 +48,10 @@ def findings(subject: Subject) -> Section:
     return section
 
 
+def as_recorded(subject: Subject) -> str:
+    return ", with nothing left out" * bool(subject.found.window["set_aside_ns"])
+
+
 def _plan(subject: Subject) -> Row | None:
     if not (stages := verdict.stages(subject.found)):
         return None
@@ -62,6 +66,7 @@ def _make_up(section: Section, job: Job) -> Row:
     title += f" on rank {job.rank.only_rank}" * section.run.has_many_ranks
     if step:
         title += f": {duration(step.finish_ns - step.start_ns)}"
+    title += as_recorded(section.subject)
     keys = {group.key.rpartition("_")[2] for group in groups}
     which = f"rank = {job.rank.only_rank}" + (f" AND step = {step.step}" if step else "")
     for key in ("categories", "phases"):

@@ -51,7 +51,7 @@ def diff_lines(
         return ["", *prose(title, "**"), *body]
 
     if context and (parts := account.rows(context.account)):
-        lines += table("The typical step, in parts that sum to it", _account(parts))
+        lines += table(account.title(context), _account(parts))
     has_host = False
     for title, section, default in _sections(rows):
         if not section:

@@ -16,6 +16,7 @@ from tracewh.query.run import Row
 DEFAULT_ROWS = 30
 _CHART_CELLS = 20
 _MOST_CHANGES = 5
+_ENOUGH_RUNS, _OF_ONE_JOB = 10, 0.15
 # A clock that reads less began at a boot or with its trace, and not in 1970.
 _LEAST_EPOCH_NS = 10**18
 
@@ -68,7 +69,12 @@ def _verdict(rows: list[Row]) -> Iterator[str]:
         yield f"{way} by {abs(row['change_pct']):.1f}% from {printable(row['run'])} on ({cause})."
     noise = levels.noise([math.log(row["step_ns"]) for row in timed])
     if not changed:
-        yield f"No lasting change in {counted(len(timed), 'run')}, which vary by {noise:.1%}."
+        text = (
+            f"No lasting change shows in {counted(len(timed), 'run')}, which vary by {noise:.1%}."
+        )
+        yield text + " So few runs show only large ones." * (len(timed) < _ENOUGH_RUNS)
+    if noise > _OF_ONE_JOB:
+        yield "The runs vary too much for one job. If they are of several, choose one with --tag."
     level = median(row["step_ns"] for row in timed[max(changed, default=0) : -1])
     if abs(last := timed[-1]["step_ns"] / level - 1) > max(4 * noise, levels.LEAST_CHANGE):
         yield f"The newest run differs by {last:+.1%}. The next will show whether that lasts."

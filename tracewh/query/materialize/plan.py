@@ -58,6 +58,10 @@ class Plan:
     def _tags(self) -> str:
         return _digest([repr(tags.of_runs(self._store, self._runs))])
 
+    @property
+    def has_all_ranks(self) -> bool:
+        return len(self._asked) == len(self._all)
+
     def current(self, view: str) -> int:
         return sum(
             part in self._asked or part == WHOLE for part in Analysis(self._root, view).parts()

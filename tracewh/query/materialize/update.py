@@ -43,6 +43,9 @@ def materialize(
         store.clear_leftovers()
         with store.locked() as writer:
             plan = Plan(root, library, keys)
+            if views is None and not plan.has_all_ranks:
+                # They would read the other runs too.
+                names = [n for n in names if library.definitions[n].tags.get("scope") != "runs"]
             stale = {view: plan.stale(view) for view in names}
             stale |= plan.stale_partials(stale)
             removed = plan.remove_outdated(writer, stale)

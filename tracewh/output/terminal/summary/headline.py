@@ -6,9 +6,11 @@ from tracewh.output.labels import BOUNDS, PARTS
 from tracewh.output.terminal.summary import job, stragglers
 from tracewh.output.terminal.summary.screen import Screen
 from tracewh.output.text import cut, printable
-from tracewh.output.units import counted, percent, share
+from tracewh.output.units import counted, duration, percent, share
 
 SAID_ABOVE = ("no_steps", "no_device_events")
+# A device whose events span less of the trace is not said to cover it.
+_MOST_OF_TRACE = 0.7
 
 
 def what_to_do(found: Diagnosis, screen: Screen) -> list[str]:
@@ -56,7 +58,10 @@ def _gpu_time(found: Diagnosis) -> str:
         for part in PARTS
         if found.device_total(part)
     )
-    text = f"{found.job.chip} time, whole trace: {parts or 'none'}."
+    extent, mean_ns = "whole trace", span_ns / len(found.devices)
+    if mean_ns < _MOST_OF_TRACE * (found.run.facts["dur_ns"] or 0):
+        extent = f"in the {duration(mean_ns)} from its first event to its last"
+    text = f"{found.job.chip} time, {extent}: {parts or 'none'}."
     if (pct := found.hidden_communication_pct) is not None:
         hidden = percent(pct) if pct else "none"
         text += f" Compute hides {hidden} of the communication."

@@ -20,6 +20,15 @@ const REASONS = {
   ) => ["Its stream was idle, waiting for the host. It began % into its launch, ", name, "."],
   hand_off: (name) => ["It waited for another thread, and began % after ", name, " there."],
 };
+// A device starts work sooner than this once it can, so after longer something else held it up.
+const LONGEST_LATENCY_NS = 500_000;
+const unexplained = (
+  name,
+) => [
+  "The last thing that it is known to wait for, ",
+  name,
+  ", was % earlier. The trace does not show what held it up since.",
+];
 const otherReason = (name) => ["It waited for ", name, ", and began % after that."];
 
 export function brief(scene, span, bounds) {
@@ -85,7 +94,9 @@ function why(scene, span, linked) {
     ? "work that was not recorded"
     : scene.label(span, "after");
   // The name is a node, so that nothing in it is taken for the mark of the delay.
-  const parts = (REASONS[edge] ?? otherReason)(element("span", "", linked(name, after_id[span])));
+  const parts = (delay_ns[span] > LONGEST_LATENCY_NS ? unexplained : REASONS[edge] ?? otherReason)(
+    element("span", "", linked(name, after_id[span])),
+  );
   return [
     ...parts.map((part) =>
       typeof part === "string" ? part.replace("%", duration(delay_ns[span])) : part
