@@ -220,7 +220,7 @@ def test_odd_names_are_kept():
         ("job/rank{}/trace.json", False, "job"),
         ("job/node{0}/rank{0}.json", False, "job"),
         ("job/gpu-{0}f{0}-{1}/trace.json", True, "job"),
-        ("job/rank{}/iteration_10/trace.json", False, "iteration_10"),
+        ("job/rank{}/iteration_10/trace.json", True, "iteration_10"),
     ],
 )
 def test_a_folder_for_each_rank_is_one_run_which_a_late_rank_joins(pattern, states_rank, run):
@@ -262,13 +262,21 @@ def test_two_jobs_at_once_with_a_folder_for_each_rank_are_two_runs():
     assert set(ingest("all")) == {(job, rank) for job in ("old", "new") for rank in (0, 1)}
 
 
-def test_a_rank_that_is_stored_under_its_own_folder_stays_there(caplog):
+def test_a_rank_that_is_stored_under_its_own_folder_stays_there():
     for rank in (0, 1):
         record(f"job/rank{rank}/trace.json")
         held = ingest(f"job/rank{rank}")
 
     assert set(held) == set(ingest("job")) == {("rank0", 0), ("rank1", 1)}
-    assert "To join them, drop that run" in caplog.text
+
+
+def test_a_job_that_is_split_so_gets_a_warning(caplog):
+    for rank in range(3):
+        record(f"job/rank{rank}/trace.json")
+    ingest("job/rank0")
+
+    assert set(ingest("job")) == {("rank0", 0), ("job", 1), ("job", 2)}
+    assert "rank0 looks like part of the job in" in caplog.text
 
 
 def test_linked_folders_are_followed_once_and_never_upwards(caplog):

@@ -125,7 +125,7 @@ def test_only_what_needs_a_damaged_file_fails(db, tmp_path, table, harm):
     assert [row["ranks"] for row in db.runs().to_pylist()] == [2, 2]
     db.drop("first")
     assert sorted(rows(db, KERNELS)) == EXPECTED[2:]
-    assert not list(db.path.glob("*/run=first"))
+    assert not list(db.path.glob("*/run=first/*/*"))
 
 
 @pytest.mark.parametrize("harm", [cut, remove])

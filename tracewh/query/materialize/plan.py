@@ -213,7 +213,9 @@ class Plan:
         """Refuse results whose inputs another writer has changed."""
         read = {key: ingest_id for task in tasks for key, ingest_id in task.snapshot.items()}
         for key in read.keys() - self._store.event_bytes(read).keys():
-            raise TracewhError(f"{key.run} was replaced or dropped meanwhile. Try again.")
+            # One that merely lost its file has failed the views that read it.
+            if self._store.snapshot(*key).get(key) != read[key]:
+                raise TracewhError(f"{key.run} was replaced or dropped meanwhile. Try again.")
         for name in {name for task in tasks for name in task.partials}:
             analysis, sources = Analysis(self._root, name), self._sources(name)
             for key in (key for task in tasks if name in task.partials for key in task.snapshot):
