@@ -106,7 +106,7 @@ def test_python_keeps_to_the_cap_too(example, monkeypatch, tmp_path):
 def test_a_tight_cap_changes_no_figure(examples, tmp_path):
     def analyzed(name, *options):
         where = ("-w", tmp_path / name, "--format", "json", *options)
-        found = json.loads(output("analyze", examples / "slow_kernel_skewed", *where))
+        [found] = json.loads(output("analyze", examples / "slow_kernel_skewed", *where))
         return found, output("show", "gpu_gaps", *where)
 
     (tight, tight_gaps), (free, gaps) = analyzed("tight", "--memory", "700MB"), analyzed("free")

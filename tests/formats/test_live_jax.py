@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import tracewh
+from tests.output.reports import figures
 from tests.traces import rows
 
 JOB = """
@@ -32,7 +33,7 @@ def test_the_xspace_and_the_json_agree(needs, tmp_path):
     for query in ("SELECT step, dur_ns FROM steps", "SELECT name FROM events WHERE kind = 'op'"):
         assert sorted(rows(json, query)) == sorted(rows(xspace, query)) != []
     xspace.report(tmp_path / "report.html")
-    assert "train" in (tmp_path / "report.html").read_text()
+    assert "train" in str(figures(tmp_path / "report.html")["ops"])
 
 
 @pytest.mark.parametrize(

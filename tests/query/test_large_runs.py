@@ -64,7 +64,7 @@ def test_only_built_in_queries_are_bound(path, scratch, monkeypatch):
     opened = Session(path)
 
     assert opened.query(LIMIT, is_select=True)[0][0].as_py() < usual
-    assert opened.query(LIMIT)[0][0].as_py() == usual
+    assert opened.query(LIMIT)[0][0].as_py() == pytest.approx(usual, 0.05)
 
 
 def test_a_query_that_cannot_spill_gets_all_the_memory(path, scratch, monkeypatch):

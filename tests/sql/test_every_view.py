@@ -14,7 +14,9 @@ pytestmark = pytest.mark.slow
 
 LIBRARY = Library()
 ENTRIES = [entry for entry in Library().describe() if entry.kind != "macro"]
-PARTITIONED = [entry.name for entry in ENTRIES if entry.columns[0].name == "run"]
+PARTITIONED = [
+    entry.name for entry in ENTRIES if [c.name for c in entry.columns[:2]] == ["run", "rank"]
+]
 RECURSIVE = {"op_tree"}
 
 

@@ -42,9 +42,11 @@ def _set_memory(ctx: click.Context, _: click.Parameter, given: str | None) -> No
             memory.parse(given)
             os.environ[memory.VARIABLE] = given
         if ctx.parent:
-            watch_memory()
+            memory.cap()
     except TracewhError as error:
         raise click.BadParameter(str(error)) from error
+    if ctx.parent:
+        watch_memory()
 
 
 # What every command takes, before its name or after.
