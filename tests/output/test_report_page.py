@@ -143,7 +143,8 @@ def test_a_click_on_a_kernel_tells_all_and_markup_stays_text(warehouse, tmp_path
 
 
 def test_a_long_delay_after_the_launch_is_not_put_down_to_the_host(warehouse, tmp_path, visit):
-    entries = [step(1, 1, 9_000), call(12, 3, 1), kernel("held", 5_015, 900, 1)]
+    entries = [step(1, 1, 9_000), call(2, 1, 2), kernel("first", 4, 2, 2)]
+    entries += [call(12, 3, 1), kernel("held", 5_015, 900, 1)]
     warehouse(entries).report(tmp_path / "r.html")
     page = visit(tmp_path / "r.html")
 
