@@ -195,6 +195,13 @@ def test_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
     assert "a spreadsheet rounds its times" in error_of(folder, tmp_path)
 
 
+def test_a_row_of_totals_is_refused(tmp_path):
+    folder = recording().as_csv(tmp_path / "in")
+    rewrite(folder, lambda data: data.replace(b'"KERNEL_DISPATCH"', b"Total", 1))
+
+    assert "no record, of the kind 'Total'" in error_of(folder, tmp_path)
+
+
 def test_processes_that_share_a_csv_are_refused(tmp_path):
     folder = recording().as_csv(tmp_path / "in")
     rewrite(folder, lambda data: data.replace(b'"hipMemsetAsync",4242', b'"hipMemsetAsync",7'))

@@ -34,6 +34,9 @@ _NUMBERS = {
     **{f"block{axis}": f"Workgroup_Size_{axis}" for axis in "XYZ"},
 }
 _AGENTS = {"device": "Agent_Id", "source": "Source_Agent_Id", "target": "Destination_Agent_Id"}
+# Every record has one of these, in capitals.
+_KINDS = ("Kind", "Domain")
+_KIND = re.compile(rb"\s*[A-Z0-9_]+\s*")
 _NAMES = ("Kernel_Name", "Direction", "Function")
 
 
@@ -83,7 +86,7 @@ class _File:
     def batches(self) -> Generator[pa.RecordBatch, None, None]:
         types = dict.fromkeys(_NUMBERS.values(), pa.int64())
         types |= dict.fromkeys(
-            [*_AGENTS.values(), self.named_by, "Domain"], pa.dictionary(pa.int32(), pa.binary())
+            [*_AGENTS.values(), self.named_by, *_KINDS], pa.dictionary(pa.int32(), pa.binary())
         )
         for lines in filter(bytes.strip, self._lines()):
             try:
@@ -105,7 +108,17 @@ class _File:
                     f"{self.label}has a row that is not as rocprofv3 writes it ({cause}). "
                     "Use the original: a spreadsheet rounds its times."
                 ) from error
+            self._refuse_added_rows(table)
             yield pa.record_batch(list(map(single, table.columns)), table.column_names)
+
+    def _refuse_added_rows(self, table: pa.Table) -> None:
+        """A spreadsheet's total would pass for one more record."""
+        kinds = (kind for name in _KINDS for kind in single(table[name]).dictionary.to_pylist())
+        for kind in (kind for kind in kinds if not _KIND.fullmatch(kind or b"")):
+            raise BadTrace(
+                f"{self.label}has a row that is no record, of the kind "
+                f"{(kind or b'')[:40].decode(errors='replace')!r}. Take it out."
+            )
 
 
 def read(content: Content, scratch: Path, workers: Executor) -> Trace:
