@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tracewh.api.warehouse import Warehouse
 from tracewh.api.workers import cluster_of, usable_cores
 from tracewh.errors import TracewhError, log
-from tracewh.storage import commits, layout
+from tracewh.storage import layout
 from tracewh.storage import tags as stored_tags
 from tracewh.storage.layout import Place
 from tracewh.storage.s3.address import S3Path
@@ -70,7 +70,5 @@ def ingest_files(
         remote = cluster.stage if cluster else None
         outcomes = Ingest(root, run, jobs or usable_cores(), remote, **options).load(given)
     if labels and (runs := sorted({each.run for each in outcomes if each.run is not None})):
-        with commits.write_errors(root), (store := store_of(root)).locked() as writer:
-            for name in runs:
-                stored_tags.change(store, writer, name, labels)
+        stored_tags.change(store_of(root), runs, labels)
     return outcomes

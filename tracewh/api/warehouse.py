@@ -160,10 +160,8 @@ class Warehouse:
 
     def tag(self, run: str, tags: Mapping[str, object]) -> None:
         """Label a run. A key that it has gets the new value, and None or '' removes it."""
-        wanted, store = stored_tags.checked(tags), self._session.store
-        name = find_ranks(self._session, str(run))[0].run
-        with commits.write_errors(self.path), store.locked() as writer:
-            stored_tags.change(store, writer, name, wanted)
+        wanted, name = stored_tags.checked(tags), find_ranks(self._session, str(run))[0].run
+        stored_tags.change(self._session.store, [name], wanted)
 
     def trend(self, tags: Mapping[str, object] | None = None) -> pa.Table:
         """Return the step time of the runs with these tags, in the order recorded.

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from tracewh.errors import TracewhError
 from tracewh.storage import integrity, layout
-from tracewh.storage.commits import Store, Writer
+from tracewh.storage.commits import write_errors
 from tracewh.storage.schema import TAGS
+from tracewh.storage.store import Store
 
 _SCHEMA = pa.schema({"key": pa.string(), "value": pa.string()})
 
@@ -77,7 +78,7 @@ def as_table(store: Store, runs: Collection[str]) -> pa.Table:
     return pa.Table.from_pylist(rows, _SCHEMA.insert(0, pa.field("run", pa.string())))
 
 
-def change(store: Store, writer: Writer, run: str, tags: Mapping[str, str]) -> None:
+def change(store: Store, runs: Collection[str], tags: Mapping[str, str]) -> None:
     """Set these, and remove those that are empty. Damaged tags are replaced."""
     import pyarrow.parquet as pq
 
@@ -89,6 +90,8 @@ def change(store: Store, writer: Writer, run: str, tags: Mapping[str, str]) -> N
             file.add_key_value_metadata({integrity.SEAL_KEY: integrity.BLANK_SEAL})
         return integrity.sealed(sink.getvalue().to_pybytes())
 
-    if not store.committed(run):
-        raise TracewhError(f"Run {run} was dropped meanwhile, so it has no tags.")
-    writer.update(layout.tags_file(run), changed)
+    with write_errors(store.root), store.locked() as writer:
+        for run in runs:
+            if not store.committed(run):
+                raise TracewhError(f"Run {run} was dropped meanwhile, so it has no tags.")
+            writer.update(layout.tags_file(run), changed)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from tracewh.errors import TracewhError, log, ranges
-from tracewh.output.perfetto.trace_writer import Content, write_trace
+from tracewh.output.perfetto.trace_writer import Content, clocks, write_trace
 from tracewh.query.requirements import NEEDS
 from tracewh.query.run import Run
 from tracewh.query.texts import query_text
@@ -32,8 +32,7 @@ def export(
         is_kept = "(rank, event_id) IN (SELECT rank, event_id FROM kept)"
     added = None
     if counters:
-        clocks = pa.table({"rank": list(offsets_ns), "offset_ns": list(offsets_ns.values())})
-        params, every = {"is_cut": steps is not None}, inputs | {"clocks": clocks}
+        params, every = {"is_cut": steps is not None}, inputs | {"clocks": clocks(offsets_ns)}
         added = run.query(query_text("export/counters"), params, every, ranks=ranks)
     write_trace(file, run, Content(offsets_ns, is_kept, is_kept, is_kept, inputs, added=added))
     if counters and not added:

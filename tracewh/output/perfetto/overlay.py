@@ -10,7 +10,7 @@ from tracewh.analysis.graph.model import Edge, Origin
 from tracewh.analysis.graph.solution import Solution, labels
 from tracewh.errors import TracewhError
 from tracewh.formats.arrays import from_ints
-from tracewh.output.perfetto.trace_writer import Content, first_free_id, write_trace
+from tracewh.output.perfetto.trace_writer import Content, clocks, first_free_id, write_trace
 from tracewh.query.run import Run
 from tracewh.query.session import Session
 from tracewh.query.texts import query_text
@@ -67,8 +67,7 @@ def write_overlay(
     offsets_ns = dict(zip(origin.ranks, origin.offsets_ns, strict=True))
     ids = first_free_id(run, run.ranks) + np.arange(len(edges))
     inputs = {"drawn_events": events, "drawn_edges": edges.append_column("id", pa.array(ids))}
-    clocks = pa.table({"rank": list(offsets_ns), "offset_ns": list(offsets_ns.values())})
-    params, inputs = {"is_replayed": is_replayed}, inputs | {"clocks": clocks}
+    params, inputs = {"is_replayed": is_replayed}, inputs | {"clocks": clocks(offsets_ns)}
     inputs["slices"] = run.query(query_text("export/slices"), params, inputs, ranks=run.ranks)
     arrows = run.query(query_text("export/arrows"), inputs=inputs)
     start_ns = pc.min(events["ts_ns"]).as_py() or 0

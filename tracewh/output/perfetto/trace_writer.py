@@ -91,6 +91,12 @@ def write_trace(file: StrPath, run: Run, content: Content) -> None:
         write(b"\n]}\n")
 
 
+def clocks(offsets_ns: Mapping[int, int]) -> pa.Table:
+    """Return each `rank` with its `offset_ns`, and its `place` among those that are written."""
+    columns = {"rank": list(offsets_ns), "offset_ns": list(offsets_ns.values())}
+    return pa.table(columns | {"place": list(range(len(offsets_ns)))})
+
+
 def first_free_id(run: Run, ranks: Sequence[int]) -> int:
     """Return the first of the ids that no flow has in a trace of these ranks."""
     if len(ranks) > 1:
@@ -118,16 +124,11 @@ class _Writer:
     ) -> None:
         self._run, self._facts = run, facts
         self._ranks = [rank["rank"] for rank in facts]
-        places = {rank: place for place, rank in enumerate(content.offsets_ns)}
-        clocks = [
-            {"rank": rank, "offset_ns": content.offsets_ns[rank], "place": places[rank]}
-            for rank in self._ranks
-        ]
         is_own = pc.field("rank").isin(self._ranks)
         changes = self._with_rank(content.changes, _CHANGES)
         self._inputs = {
             **{name: table.filter(is_own) for name, table in content.inputs.items()},
-            "clocks": pa.Table.from_pylist(clocks),
+            "clocks": clocks(content.offsets_ns).filter(is_own),
             "changes": changes.filter(is_own),
             "added": self._with_rank(content.added, _ADDED).filter(is_own),
             "new_pids": _with_columns(None, _NEW_PIDS),
@@ -141,7 +142,7 @@ class _Writer:
             "flows": content.flows,
             "frames": content.frames,
             "joins_pairs": joins_pairs,
-            "places": len(places),
+            "places": len(content.offsets_ns),
             "plain_ids": _PLAIN_IDS,
             "base_ns": base_ns,
             "lost": "0" if zero_is_lost else "NULL",

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tracewh.analysis.diagnosis.findings import Finding
 from tracewh.output.report.scenes import Scene, Window
@@ -24,18 +25,13 @@ class Evidence(NamedTuple):
 def evidence(subject: Subject, scene: Scene, window: Window) -> Evidence:
     findings, events = [], []
     for place, finding in enumerate(scene.findings):
-        rows = [row for row in finding.rows.to_pylist() if row["rank"] in window.shifts_ns]
-        events += [
-            {"rank": row["rank"], "event_id": event_id, "bit": 1 << place}
-            for row in rows
-            for event_id in _events(row)
-        ]
+        rows = finding.rows.filter(pc.field("rank").isin(list(window.shifts_ns))).to_pylist()
         # A rank that holds the others up shows in their waits, and in its cause, or else all of it.
         late = [row["rank"] for row in rows if _is_late(row)]
         causes = _causes(subject, window, late) if finding.name == "straggler" else {}
         events += [
             {"rank": rank, "event_id": event_id, "bit": 1 << place}
-            for rank, ids in causes.items()
+            for rank, ids in (*((row["rank"], _events(row)) for row in rows), *causes.items())
             for event_id in ids
         ]
         is_typical = scene.step == subject.found.typical_window[1]

@@ -20,7 +20,7 @@ def roofline(subject: Subject) -> Section:
     points = [point for point in points if point["gpu_ns"] * 200 >= points[0]["gpu_ns"]]
     total = section.fetch(
         "-- All device time, of which the dots are a part.\n"
-        "SELECT sum(total_ns)::BIGINT AS total_ns FROM kernel_breakdown WHERE $here"
+        "SELECT sum(dur_ns)::BIGINT AS total_ns FROM _device_events WHERE $here"
     )[0][0].as_py()
     covered = share(sum(point["gpu_ns"] for point in points), total)
     text = f"The dots are {covered} of the device time, and their area is time. "
