@@ -10,7 +10,7 @@ import pytest
 
 import tracewh
 from tests import s3_server
-from tests.traces import value
+from tests.traces import rows, value
 from tracewh.api.loading import ingest_files
 from tracewh.storage.s3 import client
 
@@ -99,3 +99,14 @@ def test_damage_in_a_store_is_found_and_mended_and_sound_files_are_not_fetched(s
     statuses = [outcome.status for outcome in ingest_files(examples / "balanced", place)]
     assert statuses == ["loaded", "unchanged", "unchanged", "loaded"]
     assert (db.verify().num_rows, value(db, "SELECT sum(dur_ns) FROM gpu_events")) == (0, total)
+
+
+def test_tags_in_a_store_are_changed_and_go_with_their_run(s3, examples):
+    tags, trace = "SELECT key, value FROM run_tags ORDER BY key", examples / "serving"
+    db = tracewh.ingest(trace, s3.place(), tags={"a": 1, "b": 2})
+    db.tag("serving", {"a": None, "c": 3})
+
+    assert rows(db, tags) == [("b", "2"), ("c", "3")]
+    assert (db.trend({"c": 3}).num_rows, db.verify().num_rows) == (1, 0)
+    db.drop("serving")
+    assert rows(tracewh.ingest(trace, db.path), tags) == []
