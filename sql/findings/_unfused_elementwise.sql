@@ -7,7 +7,7 @@ WITH placed AS (
     SELECT
         *, kind = 'kernel' AND category IN ('elementwise', 'reduction') AND NOT is_compiled AS is_loose,
         row_number() OVER in_stream AS position, sum(dur_ns) OVER (PARTITION BY run, rank) AS all_ns,
-        count(*) FILTER (NOT is_loose AND kind <> 'memset') OVER in_stream AS breaks
+        sum(if(NOT is_loose AND kind <> 'memset', 1, 0)) OVER in_stream AS breaks
     FROM _focus_work
     WINDOW in_stream AS (PARTITION BY run, rank, device, stream ORDER BY ts_ns, event_id)
 ),

@@ -31,7 +31,7 @@ current AS (
     SELECT
         run, rank, device, at_ns, begun IS NOT NULL AS is_first, lead(at_ns) OVER so_far AS next_ns,
         last_value(begun IGNORE NULLS) OVER so_far AS part,
-        last_value(changed IGNORE NULLS) OVER so_far AS stall
+        arg_max(changed, at_ns) OVER so_far AS stall
     FROM edges
     WINDOW so_far AS (PARTITION BY run, rank, device ORDER BY at_ns, begun IS NOT NULL ROWS UNBOUNDED PRECEDING)
 ),

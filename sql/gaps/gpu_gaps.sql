@@ -36,7 +36,8 @@ edges AS (
     UNION ALL BY NAME
     SELECT
         run, rank, device, if(cause = 'host_work', thread, NULL) AS thread, ts_ns AS at_ns, 0 AS place,
-        ts_ns AS gap_start_ns, ts_ns + dur_ns AS gap_end_ns, step, cause, event_id, launch_id
+        ts_ns AS gap_start_ns, ts_ns + dur_ns AS gap_end_ns, step, cause, event_id, launch_id,
+        if(cause = 'host_work' AND thread IS NOT NULL, NULL, -1) AS call
     FROM _gap_causes LEFT JOIN launches USING (run, rank, launch_id)
 ),
 slices AS (

@@ -18,8 +18,7 @@ placed AS (
     SELECT
         *,
         max(if(is_root, tree_index, NULL)) OVER earlier AS root_index,
-        last_value(if(is_root, coalesce(frame_id, -1), NULL) IGNORE NULLS) OVER earlier
-            AS root_frame_id,
+        arg_max(if(is_root, coalesce(frame_id, -1), NULL), tree_index) OVER earlier AS root_frame_id,
         coalesce(tree_index <= max(if(is_root, last_index, NULL)) OVER earlier, false) AS is_in_root,
         coalesce(tree_index <= max(if(is_root, NULL, last_index)) OVER earlier, false) AS is_nested
     FROM ops

@@ -25,7 +25,7 @@ summed AS (
 ),
 anchored AS (
     -- An event with no total of its own counts on from the last one that had one.
-    SELECT *, last_value(allocated_bytes - net_bytes IGNORE NULLS) OVER so_far AS offset_bytes
+    SELECT *, arg_max(allocated_bytes - net_bytes, place) OVER so_far AS offset_bytes
     FROM summed
     WINDOW so_far AS (
         PARTITION BY run, rank, device_type, device ORDER BY ts_ns, event_id

@@ -20,10 +20,6 @@ covered AS (
 )
 SELECT
     run, rank, event_id, name AS op,
-    if(
-        is_aten OR is_inside,
-        last_value(if(is_aten AND NOT is_inside, name, NULL) IGNORE NULLS) OVER so_far,
-        name
-    ) AS outer_op
+    if(is_inside, last_value(if(is_inside, NULL, name) IGNORE NULLS) OVER so_far, name) AS outer_op
 FROM covered
 WINDOW so_far AS (PARTITION BY run, rank ORDER BY tree_index ROWS UNBOUNDED PRECEDING);

@@ -33,9 +33,9 @@ user_marks AS NOT MATERIALIZED (
 op_regions AS (
     SELECT
         run, rank, first_index,
-        (last_value(any_value(root) IGNORE NULLS) OVER so_far).mark AS root,
-        (last_value(any_value(numbered) IGNORE NULLS) OVER so_far).mark AS numbered,
-        (last_value(any_value(annotation) IGNORE NULLS) OVER so_far).mark AS annotation
+        (arg_max(any_value(root), first_index) OVER so_far).mark AS root,
+        (arg_max(any_value(numbered), first_index) OVER so_far).mark AS numbered,
+        (arg_max(any_value(annotation), first_index) OVER so_far).mark AS annotation
     FROM (
         SELECT run, rank, first_index, {mark: mark} AS root FROM _regions('root_marks')
         UNION ALL BY NAME SELECT run, rank, first_index, {mark: mark} AS numbered FROM _regions('numbered_marks')
@@ -47,8 +47,8 @@ op_regions AS (
 frame_regions AS (
     SELECT
         run, rank, first_index,
-        (last_value(any_value(module) IGNORE NULLS) OVER so_far).mark AS module,
-        (last_value(any_value(code) IGNORE NULLS) OVER so_far).mark AS code
+        (arg_max(any_value(module), first_index) OVER so_far).mark AS module,
+        (arg_max(any_value(code), first_index) OVER so_far).mark AS code
     FROM (
         SELECT run, rank, first_index, {mark: mark} AS module FROM _regions('module_marks')
         UNION ALL BY NAME SELECT run, rank, first_index, {mark: mark} AS code FROM _regions('user_marks')

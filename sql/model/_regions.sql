@@ -21,7 +21,7 @@ levels AS (
 )
 SELECT
     run, rank, first_index, level, opened IS NOT NULL AS is_opening,
-    last_value(opened IGNORE NULLS) OVER (
+    arg_max(opened, first_index) OVER (
         PARTITION BY run, rank, level ORDER BY first_index ROWS UNBOUNDED PRECEDING
     ) AS mark
 FROM levels;

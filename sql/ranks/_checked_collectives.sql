@@ -21,7 +21,7 @@ streams AS (
         -- As a window function, mad() takes quadratic time.
         quantile_disc(if(is_guess, gap_ns, NULL), [0.25, 0.5, 0.75]) OVER stream AS quartiles,
         quartiles[2] AS stream_gap_ns,
-        if(count(*) FILTER (is_guess) OVER stream >= 3, quartiles[3] - quartiles[1], NULL) AS scatter_ns
+        if(sum(is_guess::INTEGER) OVER stream >= 3, quartiles[3] - quartiles[1], NULL) AS scatter_ns
     FROM shifted
     WINDOW stream AS (
         PARTITION BY run, rank, first_rank, group_key ORDER BY event_id
@@ -41,7 +41,7 @@ regrouped AS (
             match_key, first_rank, gap_ns, overlap_ns, is_guess, stream_gap_ns, scatter_ns, is_apart
         ),
         if(
-            is_guess AND count(*) FILTER (is_apart) OVER stream >= greatest(2, count(*) OVER stream / 8),
+            is_guess AND sum(is_apart::INTEGER) OVER stream >= greatest(2, count(*) OVER stream / 8),
             hash(match_key, 'apart'), match_key
         ) AS match_key
     FROM compared

@@ -18,7 +18,7 @@ spans AS MATERIALIZED (
     )
 ),
 tracks AS (
-    SELECT rank, side, track, count(*) FILTER (side > 0) OVER () AS tracks
+    SELECT rank, side, track, (sum((side > 0)::INTEGER) OVER ())::BIGINT AS tracks
     FROM spans LEFT JOIN waits USING (rank, event_id)
     GROUP BY rank, side, track
     -- Gloo's threads are often idle, but they are where the waits show.
