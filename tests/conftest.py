@@ -1,6 +1,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 from functools import cache
 from importlib import import_module
@@ -13,8 +14,11 @@ from hypothesis import HealthCheck, settings
 import tracewh
 from tests.folders import ROOT, SHARED
 from tests.traces import write_trace
+from tracewh.api.warehouse import Catalog
 
 LACKS_SHARED = "needs the reference traces in ../shared"
+# These test figures, and not how a warehouse is kept.
+NO_CATALOG = re.compile("tests/(analysis|formats|hta|loading|output|sql)/")
 
 settings.register_profile(
     "seeded",
@@ -28,14 +32,33 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    # Files that start a server go first, or one worker would be at them when the other is done.
-    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
     for item in items:
         if {"needs", "shared"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        # On one worker, each reference trace is ingested and diagnosed once.
+        if "reference" in item.fixturenames and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("reference"))
+    # Long groups go first, or one worker would be at them when the other is done.
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+    for item in items:
         # A file's tests stay on one worker, so that its fixtures are set up once.
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
+class _NeverDue(Catalog):
+    def is_due(self):
+        return False
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Building the catalog is most of a small ingest. `Warehouse.catalog` still builds it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if NO_CATALOG.match(item.nodeid) and not hasattr(item.module, "in_shell"):
+            patch.setattr("tracewh.loading.ingest.Catalog", _NeverDue)
+            patch.setattr("tracewh.query.catalog.Catalog", _NeverDue)
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -141,7 +164,13 @@ def ingest_once(tmp_path_factory):
 @pytest.fixture(scope="session")
 def example(ingest_once, examples):
     """The shared warehouse of some files or folders under examples/."""
-    return lambda *paths: ingest_once(*(examples / path for path in paths))
+
+    def with_catalog(*paths):
+        warehouse = ingest_once(*(examples / path for path in paths))
+        assert warehouse.catalog.exists()
+        return warehouse
+
+    return with_catalog
 
 
 @pytest.fixture(scope="session")

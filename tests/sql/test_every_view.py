@@ -43,7 +43,7 @@ def files_per_scan(root, query):
             yield from scans(child)
 
     explain = f"EXPLAIN (FORMAT json) {query}"
-    with duckdb.connect(root / "catalog.duckdb", read_only=True) as shell:
+    with duckdb.connect(tracewh.open(root).catalog, read_only=True) as shell:
         plans = [rows(tracewh.open(root), explain)[0][1], shell.execute(explain).fetchone()[1]]
     return [max(scans({"children": json.loads(plan)})) for plan in plans]
 
