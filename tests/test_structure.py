@@ -28,6 +28,13 @@ def test_no_subpackage_would_replace_a_public_function():
     assert packages.isdisjoint(tracewh.__all__)
 
 
+def test_no_window_counts_with_a_filter():
+    """DuckDB takes quadratic time for that."""
+    window = re.compile(r"count\(\*\) FILTER \((?:[^()]|\([^()]*\))*\)\s+OVER")
+    assert window.search("count(*) FILTER (f(a)) OVER w")
+    assert [p.name for p in texts.FOLDER.rglob("*.sql") if window.search(p.read_text())] == []
+
+
 def test_every_query_file_is_named_in_the_source():
     source = "\n".join(SOURCES.values())
     names = [path.stem for path in texts.QUERIES.glob("*/*.sql") if "by_" not in path.stem]

@@ -33,7 +33,7 @@ shares AS (
 totals AS (
     SELECT
         run, rank, count(*) AS calls, count(DISTINCT (device, stream, breaks, part)) AS chains,
-        sum(dur_ns) / count(DISTINCT device) AS taken_ns,
+        sum(dur_ns) AS total_ns, total_ns / count(DISTINCT device) AS taken_ns,
         sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS saved_ns, 100 * sum(dur_ns) / max(all_ns) AS pct,
         list_reverse_sort(list(DISTINCT (op_ns, _clip(coalesce(op, label)))))[:3] AS top,
         arg_max(place, (place_ns, place)) AS place,
@@ -46,8 +46,9 @@ totals AS (
 )
 SELECT
     run, rank, 'unfused_elementwise' AS finding, taken_ns AS cost_ns,
-    format('{:,} elementwise and reduction kernels in {} take {}, {:.0f}% of the device''s work: mostly {}{}.',
+    format('{:,} elementwise and reduction kernels in {} take {}, {:.0f}% of the device''s work: {} {}{}.',
         calls, _counted(chains, 'chain', 'chains'), _duration(taken_ns), pct,
+        if(2 * list_sum([op[1] FOR op IN top]) > total_ns, 'mostly', 'many kinds, led by'),
         array_to_string([op[2] FOR op IN top], ', '), coalesce(',' || place, '')) AS evidence,
     CASE
         WHEN is_optimizers THEN 'Most are the optimizer''s: give it fused=True.'

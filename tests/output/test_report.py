@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.jobs import collective
+from tests.jobs import run as launch
 from tests.output.reports import block, figures, spans_of
 from tests.traces import LOADER, annotation, call, kernel, op, rows, step, value
 from tracewh.analysis.diagnosis import ranks
@@ -193,16 +194,48 @@ def test_a_crowded_step_is_merged_and_stays_small(warehouse, reported, tmp_path,
     assert len(on_gpu) < sum(on_gpu) == 3_000
 
 
-def test_of_a_trace_too_long_to_replay_it_shows_a_stretch(warehouse, reported, monkeypatch):
-    monkeypatch.setattr(ranks, "MAX_ENTRIES", 10)
-    monkeypatch.setattr(scenes, "STRETCH_ENTRIES", 10)
-    wh = warehouse([op(f"op{at * at % 97}", 10 * at, 9) for at in range(1, 41)])
+@pytest.fixture
+def stepless(warehouse):
+    """40 ops in no order, one every 100 us, each of which launches a kernel of 20 us."""
+    ops = [launch("gemm", 100 * n, 100 * n + 6, 20, by=f"op{n * n % 97}") for n in range(1, 41)]
+    wh = warehouse([entry for entries in ops for entry in entries])
     assert rows(wh, "FROM steps") == []
+    return wh
 
-    [scene] = scenes_of(reported(wh))
 
-    assert 10 <= len(spans_of(scene)) <= 11
+def test_of_a_long_trace_it_shows_a_stretch_with_its_path_and_evidence(
+    stepless, reported, monkeypatch
+):
+    monkeypatch.setattr(scenes, "STRETCH_EVENTS", 30)
+
+    [scene] = scenes_of(reported(stepless))
+
+    kernels = [row for row in spans_of(scene) if row["class"] == "compute"]
+    path = [row for row in spans_of(scene) if row["rank"] == -1]
+    assert scene["title"] == "The middle of the trace"
+    assert len(kernels) == 10
+    assert [each["finding"] for each in scene["evidence"] if each["stretches"]] == ["host_bound"]
+    assert scene["window_ns"] <= sum(row["dur_ns"] for row in path) < scene["window_ns"] + 200_000
+    assert sum(dur_ns for _, dur_ns in scene["shares"]) == 3_926_000
+
+
+def test_of_a_trace_too_long_to_replay_it_gives_the_costs_and_a_stretch(
+    stepless, reported, monkeypatch
+):
+    monkeypatch.setattr(ranks, "MAX_EVENTS", 100)
+    monkeypatch.setattr(scenes, "STRETCH_EVENTS", 30)
+
+    sections = reported(stepless)
+
+    [scene], [first, *_] = scenes_of(sections), block(sections["findings"], "findings")["findings"]
+    assert (first["finding"], first["cost_ns"], first["gain_ns"]) == (
+        "host_bound",
+        39 * 80_000,
+        None,
+    )
+    assert sum(row["class"] == "compute" for row in spans_of(scene)) == 10
     assert "from its middle" in scene["left_out"] and "too long" in scene["warnings"][0]
+    assert scene["evidence"] == []
 
 
 def test_a_bad_file_is_refused(compared, tmp_path):

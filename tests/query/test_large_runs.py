@@ -38,6 +38,16 @@ def test_merged_files_give_the_same_diagnosis(path, scratch, monkeypatch):
     assert any("/dev/fd/" in select for select in warehouse._session._merger._instead.values())
 
 
+def test_rows_too_many_to_keep_give_the_same_findings(path, scratch, monkeypatch):
+    expected = tracewh.open(path).view("findings", "job")
+    monkeypatch.setattr(session, "MAX_KEPT_VALUES", 50)
+    warehouse = tracewh.open(path)
+
+    assert warehouse.view("findings", "job") == expected
+    kept = {view for view, _ in warehouse._session._kept_of(frozenset(["job"]))}
+    assert expected.num_rows and "_focus" in kept and "_focus_work" not in kept
+
+
 def test_merged_files_do_not_outlast_their_ingest(tmp_path, monkeypatch):
     monkeypatch.setattr(merging, "LEAST_FILES", 2)
     monkeypatch.setattr(merging, "_LEAST_SCANS", 1)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import tracewh
-from tests.jobs import JOBS
+from tests.jobs import ADD, JOBS, run
 from tests.traces import in_shell
 
 pytestmark = pytest.mark.slow
@@ -21,7 +21,7 @@ CASES = [
     ("host_sync", "item", 0, 105, r"aten::item at app/train\.py\(9\): log.*\.item\(\)", "last_item"),
     ("pageable_copy", "pageable", 0, 400, r"4.00 MB \(10.0 GB/s\).*\.pin_memory\(\)", "pinned"),
     ("small_kernels", "small", 0, 294, "30 kernels.*commonest is gemv", "healthy"),
-    ("unfused_elementwise", "unfused", 0, 600, "3 elementwise .* 1 chain.*60%", "alternating"),
+    ("unfused_elementwise", "unfused", 0, 600, "3 elementwise .* 1 chain.*60%.*mostly", "alternating"),
     ("layout_conversion", "nchw", 0, 300, "nchwToNhwcKernel.*channels_last", "transposing"),
     ("slow_matmul", "odd_matmul", 0, 768, "14% of the peak.*4097 is no multiple of 8", "fast_matmul"),
     ("slow_matmul", "fp32_matmul", 0, 2305, "no tensor cores.*Allow TF32", "fast_matmul"),
@@ -75,6 +75,15 @@ def test_every_finding_has_a_case_and_a_healthy_job_has_none(wh, found):
     assert set(re.findall(r"`(\w+)`", meaning)) == {case[0] for case in CASES}
     assert [row for row in found if row["run"] == "healthy"] == []
     assert all(row["evidence"] and row["advice"] and 2 <= row["pct"] <= 100 for row in found)
+
+
+def test_three_of_many_like_ops_are_not_called_most_of_them(warehouse):
+    ops = [run(ADD, 10 * n, 100 + 100 * n, 100, by=f"aten::op{n}") for n in range(7)]
+    job = warehouse([entry for entries in ops for entry in entries])
+
+    [evidence] = job.view("_unfused_elementwise", "job")["evidence"].to_pylist()
+
+    assert "many kinds, led by aten::op6, aten::op5, aten::op4" in evidence
 
 
 def test_the_stock_shell_gives_the_same_rows(wh, found):

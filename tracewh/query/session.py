@@ -35,6 +35,8 @@ _ATTEMPTS = 20
 _MANY_DEFINITIONS = 12
 # A diff asks two in turn.
 _RUNS_KEPT = 2
+# Kept rows cannot be spilled. These take about 100 MB.
+MAX_KEPT_VALUES = 10_000_000
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -269,7 +271,7 @@ class Session:
                 )
                 cursor.execute(flat or each.create(temporary=True, one=one))
                 if self.memory.is_tight and "large" in each.tags and each.scope in keeps:
-                    self._set_down(cursor, each)
+                    self._set_down(cursor, each.name)
                 elif _is_kept(each, keeps):
                     self._keep(cursor, each, snapshot, library)
             except duckdb.Error as error:
@@ -277,10 +279,15 @@ class Session:
                     raise
                 raise _blame(each, error, library) from error
 
-    def _set_down(self, cursor: duckdb.DuckDBPyConnection, view: Definition) -> None:
-        """Make it a table, which can be spilled, and whose sorts end before the next begin."""
-        self.memory.within(partial(cursor.execute, f"CREATE TEMP TABLE _large AS FROM {view.name}"))
-        cursor.execute(f"DROP VIEW {view.name}; ALTER TABLE _large RENAME TO {view.name}")
+    def _set_down(self, cursor: duckdb.DuckDBPyConnection, view: str) -> int:
+        """Make it a table, which can be spilled, and whose sorts end before the next begin.
+
+        Return its number of rows.
+        """
+        create = partial(cursor.execute, f"CREATE TEMP TABLE _large AS FROM {view}")
+        [(rows,)] = self.memory.within(create).fetchall()
+        cursor.execute(f"DROP VIEW {view}; ALTER TABLE _large RENAME TO {view}")
+        return int(rows)
 
     def _kept(self, snapshot: Iterable[layout.RankKey]) -> dict[tuple[str, str | None], _Kept]:
         return self._kept_of(frozenset(key.run for key in snapshot))
@@ -320,13 +327,15 @@ class Session:
         snapshot: dict[layout.RankKey, str],
         library: Library,
     ) -> None:
-        """Stand a costly view's rows in for it."""
-        if (rows := self._kept_rows([view], snapshot, library).get(view.name)) is None:
-            rows = self.memory.within(partial(_fetch_deep, cursor, f"FROM {view.name}", None))
-            behind = library.behind(view.name)[1]
-            self._kept(snapshot)[view.name, _one_of(snapshot)] = _Kept(snapshot, behind, rows)
-        cursor.execute(f"DROP VIEW {view.name}")
-        cursor.register(view.name, rows)
+        """Stand a costly view's rows in for it. If they are many, do so only for this query."""
+        if (rows := self._kept_rows([view], snapshot, library).get(view.name)) is not None:
+            cursor.execute(f"DROP VIEW {view.name}")
+            cursor.register(view.name, rows)
+            return
+        count, table = self._set_down(cursor, view.name), cursor.table(view.name)
+        if count * len(table.columns) <= MAX_KEPT_VALUES:
+            kept = _Kept(snapshot, library.behind(view.name)[1], table.to_arrow_table())
+            self._kept(snapshot)[view.name, _one_of(snapshot)] = kept
 
 
 def _is_kept(view: Definition, scopes: Collection[str]) -> bool:

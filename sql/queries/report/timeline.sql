@@ -15,6 +15,7 @@ spans AS MATERIALIZED (
         FROM drawn JOIN _device_events USING (rank, event_id)
         UNION ALL
         SELECT rank, 0, '', 'critical path', 0, name, bound_by, ts_ns - $start, dur_ns, event_id FROM segments
+        WHERE segments.ts_ns < $start + $window_ns AND segments.ts_ns + dur_ns > $start
     )
 ),
 tracks AS (

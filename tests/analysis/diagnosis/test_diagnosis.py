@@ -12,7 +12,7 @@ from tests.cli_support import output, run
 from tests.folders import ROOT
 from tests.jobs import ADD, JOBS, WORKERS, Job, collective, queued, sync
 from tests.jobs import run as launch
-from tests.traces import LOADER, annotation, call, op
+from tests.traces import LOADER, annotation, call, frame, op, step
 
 pytestmark = pytest.mark.slow
 
@@ -272,6 +272,33 @@ def test_a_sample_of_ranks_is_evened_out_to_the_mean_of_all(analyze, monkeypatch
 
     assert found.to_dict()["replayed_ranks"] == [1]
     assert gains_us(found)["pipeline_imbalance"] == pytest.approx(400, rel=0.05)
+
+
+ONE_STEP = [e | {"ts": e["ts"] + 1} for e in (step(1, 0, 1000), *behind_the_host())]
+
+
+def test_only_host_and_device_events_count_toward_the_longest_replay(warehouse, monkeypatch):
+    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks.MAX_EVENTS", 35)
+    frames = [frame(f"a.py({n}): f", n + 1, 0.5) for n in range(100)]
+
+    found = warehouse([*ONE_STEP, *frames]).analyze().to_dict()
+
+    assert (found["doubt"], found["replayed_ranks"]) == (None, [0])
+
+
+def test_a_memory_cap_that_stops_the_replay_is_named_and_changes_no_cost(warehouse, monkeypatch):
+    path = warehouse(ONE_STEP).path
+    free = tracewh.open(path).analyze().to_dict()
+    monkeypatch.setenv("TRACEWH_MEMORY", "1GB")
+    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks._BYTES_PER_EVENT", 40_000_000)
+
+    capped = tracewh.open(path).analyze().to_dict()
+
+    assert "too long to replay within the memory allowed" in capped["doubt"]
+    assert capped["fixes"] == [] != free["fixes"]
+    assert {each["finding"]: each["cost_ns"] for each in capped["costs"]}.items() >= {
+        (each["finding"], each["cost_ns"]) for each in free["fixes"]
+    }
 
 
 def test_json_is_the_same_result_with_documented_keys_and_commands_that_run(tmp_path):

@@ -10,6 +10,8 @@ from tracewh.query.requirements import NEEDS
 from tracewh.query.run import Row, Run
 
 _NO_ROWS = "FROM _finding"
+# The columns of a what-if that have an item for each event.
+_LISTS = ("work", "host", "unblocked")
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,13 @@ class Finding:
     explains: list[str]
     # Unless it is None, the finding counts by its mean.
     beyond_ns: float | None
-    # Its what-if on each rank.
+    # Its what-if on each rank, less its lists if the step is too long to replay.
     rows: pa.Table = field(repr=False)
+
+
+def listed(rows: pa.Table, column: str) -> pa.Array:
+    """Return the items of one of a what-if's lists, in all these rows."""
+    return rows[column].combine_chunks().flatten() if column in rows.column_names else pa.array([])
 
 
 def library_for(run: Run) -> Library:
@@ -46,10 +53,13 @@ def library_for(run: Run) -> Library:
     return library.with_stand_ins(stand_ins)
 
 
-def find(run: Run, library: Library) -> list[Finding]:
+def find(run: Run, library: Library, *, with_lists: bool) -> list[Finding]:
     """Return them by cost, largest first."""
-    table = run.query("FROM _all_findings ORDER BY cost_ns DESC, finding, rank", library=library)
-    notable = table.filter(table["is_notable"]).drop_columns(["work", "host", "unblocked"])
+    columns = "*" if with_lists else f"* EXCLUDE ({', '.join(_LISTS)})"
+    text = f"SELECT {columns} FROM _all_findings ORDER BY cost_ns DESC, finding, rank"
+    table = run.query(text, library=library)
+    described = [name for name in table.column_names if name not in _LISTS]
+    notable = table.select(described).filter(table["is_notable"])
     by_name: dict[str, list[Row]] = {}
     for row in notable.to_pylist():
         by_name.setdefault(row["finding"], []).append(row)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tracewh.analysis.diagnosis.findings import listed
 from tracewh.analysis.graph import scaling
 from tracewh.analysis.graph.collectives import events_at
 from tracewh.analysis.graph.cycle import Cycle
@@ -34,13 +35,13 @@ class Change(NamedTuple):
 class Replay:
     def __init__(self, pieces: Pieces, set_aside: pa.Table, transfers: pa.Table | None) -> None:
         """The what-if `set_aside` always applies. With `transfers`, some ranks are left out."""
-        self._cycle = Cycle(pieces)
+        self.recorded = recorded = pieces.solved()
+        self._cycle = Cycle(pieces, recorded)
         solution = self._cycle.solution
         self._graph, self._services = solution.graph, solution.services.copy()
         self._offsets_ns = dict(zip(pieces.origin.ranks, pieces.origin.offsets_ns, strict=True))
         self._event, self._bound = solution.attribution(np.arange(len(self._services)))
 
-        self.recorded = recorded = pieces.solved()
         self.ranks, self.doubt = recorded.origin.ranks, recorded.origin.doubt
         self._aside = self.change(set_aside)
         if (self._aside.factors < 1).any():
@@ -72,11 +73,11 @@ class Replay:
         dropped = np.zeros(len(self._graph.edges.kind), np.bool_)
         for row in (rows.slice(place, 1) for place in range(rows.num_rows)):
             rank = row["rank"][0].as_py()
-            if len(stretches := _listed(row, "host")):
+            if len(stretches := listed(row, "host")):
                 self._scale_host(factors, rank, stretches)
-            if len(work := _listed(row, "work")):
+            if len(work := listed(row, "work")):
                 self._scale_work(factors, rank, work)
-            if len(calls := _listed(row, "unblocked")):
+            if len(calls := listed(row, "unblocked")):
                 dropped |= self._waits_of(rank, calls)
             for factor in _given(row, "load_factor"):
                 is_work = np.isin(self._bound, (Bound.cpu_bound, Bound.gpu_compute_bound))
@@ -155,7 +156,3 @@ def _ranks_with(rows: pa.Table, flag: str) -> list[int]:
 
 def _given(row: pa.Table, column: str) -> list[float]:
     return list(row[column].drop_null().to_pylist()) if column in row.column_names else []
-
-
-def _listed(row: pa.Table, column: str) -> pa.Array:
-    return row[column].combine_chunks().flatten() if column in row.column_names else pa.array([])

@@ -46,7 +46,7 @@ class Diagnosis:
         """Find the findings on a second thread, as a small run's time goes to planning."""
         with ThreadPoolExecutor(1) as helper:
             if self.run.facts["entries"] <= MAX_ENTRIES_AHEAD and self._windows:
-                self._ahead = helper.submit(findings.find, self.run, self._library)
+                self._ahead = helper.submit(self._find)
                 # Whatever is asked first will wait for them, so the others' turn is now.
                 _ = self.problems, self.job.workload, self.job.categories, self.job.efficiency
             yield
@@ -62,7 +62,14 @@ class Diagnosis:
     @cached_property
     def findings(self) -> list[Finding]:
         """By cost, largest first."""
-        return self._ahead.result() if self._ahead else findings.find(self.run, self._library)
+        return self._ahead.result() if self._ahead else self._find()
+
+    def _find(self) -> list[Finding]:
+        return findings.find(self.run, self._library, with_lists=self.room.ranks > 0)
+
+    @cached_property
+    def room(self) -> ranks.Room:
+        return ranks.Room(self.run)
 
     @cached_property
     def _windows(self) -> pa.Table:
@@ -95,13 +102,12 @@ class Diagnosis:
     def _replay(self) -> Replay | str:
         """The typical step across ranks, or why there is no such thing."""
         run, (rank, step) = self.run, self.typical_window
-        if not ranks.room(run):
-            what = "The step is" if run.typical_step else "The trace has no steps, and is"
-            return f"{what} too long to replay, so no gain is predicted."
+        if not self.room.ranks:
+            return f"{self.room.lack}, so no gain is predicted."
         chosen = transfers = None
         if self.is_sampled:
             named = [*(each.rank for each in self.findings), rank]
-            chosen = ranks.that_matter(run, named, step)
+            chosen = ranks.that_matter(run, named, step, self.room.ranks)
             transfers = run.query(
                 query_text("diagnosis/transfers"), {"step": step, "ranks": chosen}
             )
@@ -122,7 +128,7 @@ class Diagnosis:
     @property
     def is_sampled(self) -> bool:
         """Whether it has too many ranks to replay them all."""
-        return len(self.run.ranks) > ranks.room(self.run)
+        return len(self.run.ranks) > self.room.ranks
 
     @cached_property
     def _ranking(self) -> Ranking | None:
@@ -211,8 +217,8 @@ class Diagnosis:
 
     def recorded(self, step: int | None, only_ranks: list[int]) -> Solution:
         """Return the graph of a step as it ran on some ranks; with None, of the whole trace."""
-        if not ranks.room(self.run):
-            raise TracewhError("It is too long to replay.")
+        if not self.room.ranks:
+            raise TracewhError(f"{self.room.lack}.")
         is_replayed = step == self.typical_window[1] and only_ranks == self.replayed_ranks
         if is_replayed and not isinstance(self._replay, str):
             return self._replay.recorded

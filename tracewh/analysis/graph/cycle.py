@@ -19,14 +19,15 @@ _LATE_NS = 2**56
 
 
 class Cycle:
-    """Its nodes are numbered as in the window's own graph. With no steps, it is that graph."""
+    """Its nodes are numbered as in the window's `recorded` graph. With no steps, it is that."""
 
-    def __init__(self, pieces: Pieces) -> None:
+    def __init__(self, pieces: Pieces, recorded: Solution) -> None:
+        self.solution = recorded
         windows = [found for each in pieces.graphs if (found := pieces.windows[each.rank])]
         if windows:
             pairs = zip(pieces.graphs, windows, strict=True)
             pieces = pieces._replace(graphs=[g._replace(start_ns=w.since_ns) for g, w in pairs])
-        self.solution = Solution(Solver(pieces.joined()), pieces.origin)
+            self.solution = Solution(Solver(pieces.joined()), pieces.origin)
         graph, time = self.solution.graph, self.solution.times
         self.rank = graph.events.rank[graph.nodes.event]
         self._is_device = graph.events.is_device[graph.nodes.event]

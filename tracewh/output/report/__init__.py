@@ -6,7 +6,7 @@ from functools import partial
 
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.files import writing
-from tracewh.output.report import across_ranks, changes, model, resources, timeline, verdict
+from tracewh.output.report import across_ranks, changes, model, resources, scenes, timeline, verdict
 from tracewh.output.report.page import page
 from tracewh.output.report.section import Section, Subject
 from tracewh.query.run import Run
@@ -26,7 +26,8 @@ def write_report(
         builders += [across_ranks.by_rank] * found.run.has_many_ranks
         builders += [across_ranks.waits, model.kernels, model.ops, model.modules, model.flame_graph]
         builders += [resources.roofline, resources.memory]
-        # Planning a query takes one core, so a second section uses the time.
-        with ThreadPoolExecutor(2) as pool:
+        # Planning a query takes one core, so a second section uses the time, if memory allows.
+        is_tight = found.run.session.memory.is_tight or found.room.events > scenes.STRETCH_EVENTS
+        with ThreadPoolExecutor(1 if is_tight else 2) as pool:
             sections = list(pool.map(lambda build: build(subject), builders))
         out.write(page(found.run.name, verdict.facts(subject), sections))

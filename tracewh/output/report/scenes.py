@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from tracewh.analysis.diagnosis import ranks
 from tracewh.analysis.diagnosis.findings import Finding
 from tracewh.analysis.graph.solution import Solution
 from tracewh.errors import TracewhError
@@ -10,8 +9,8 @@ from tracewh.output.report.section import Subject
 from tracewh.query.texts import query_text
 
 MAX_SCENES = 4
-# Of a window that is too long to replay, a stretch with about so many entries is shown.
-STRETCH_ENTRIES = 200_000
+# Of a window with more events on a rank, a stretch with about so many is shown.
+STRETCH_EVENTS = 200_000
 
 
 class Scene(NamedTuple):
@@ -63,7 +62,7 @@ def shown_ranks(subject: Subject) -> list[int]:
     own, replayed = subject.rank.ranks[0], subject.found.replayed_ranks
     if own in replayed:
         return replayed
-    return sorted([own, *replayed[: max(ranks.room(subject.run) - 1, 0)]])
+    return sorted([own, *replayed[: max(subject.found.room.ranks - 1, 0)]])
 
 
 def window(subject: Subject, scene: Scene) -> Window | None:
@@ -74,7 +73,11 @@ def window(subject: Subject, scene: Scene) -> Window | None:
         return _without_graph(subject, scene, str(error))
     shifts_ns = dict(zip(solution.origin.ranks, solution.origin.offsets_ns, strict=True))
     start_ns, end_ns = solution.graph.start_ns, int(solution.times[-1])
-    return Window(start_ns, end_ns, shifts_ns, solution) if end_ns > start_ns else None
+    if end_ns <= start_ns:
+        return None
+    stretch_ns = (end_ns - start_ns) * STRETCH_EVENTS * len(shifts_ns)
+    stretch_ns //= max(len(solution.graph.events.end), 1)
+    return _at_most(stretch_ns, Window(start_ns, end_ns, shifts_ns, solution))
 
 
 def _without_graph(subject: Subject, scene: Scene, lack: str) -> Window | None:
@@ -82,12 +85,16 @@ def _without_graph(subject: Subject, scene: Scene, lack: str) -> Window | None:
     start_ns, end_ns = whole["start_ns"], whole["end_ns"]
     if start_ns is None or end_ns is None or end_ns <= start_ns:
         return None
-    stretch_ns = (end_ns - start_ns) * STRETCH_ENTRIES // max(rank.facts["entries"], 1) + 1
+    stretch_ns = (end_ns - start_ns) * STRETCH_EVENTS // max(rank.facts["entries"], 1)
     periods = "SELECT from_ns, finish_ns FROM _step_periods WHERE step = $step LIMIT 1"
     for row in rank.rows(periods, {"step": scene.step}) if scene.step is not None else ():
         start_ns, end_ns = row.values()
-    if is_cut := stretch_ns < end_ns - start_ns:
-        # A trace's two ends are the least like the rest of it.
-        start_ns = (start_ns + end_ns - stretch_ns) // 2
-        end_ns = start_ns + stretch_ns
-    return Window(start_ns, end_ns, {rank.ranks[0]: 0}, None, lack, is_cut)
+    return _at_most(stretch_ns + 1, Window(start_ns, end_ns, {rank.ranks[0]: 0}, None, lack))
+
+
+def _at_most(stretch_ns: int, whole: Window) -> Window:
+    if stretch_ns >= whole.end_ns - whole.start_ns:
+        return whole
+    # A trace's two ends are the least like the rest of it.
+    start_ns = (whole.start_ns + whole.end_ns - stretch_ns) // 2
+    return whole._replace(start_ns=start_ns, end_ns=start_ns + max(stretch_ns, 1), is_cut=True)

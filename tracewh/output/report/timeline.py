@@ -42,7 +42,7 @@ def timeline(subject: Subject) -> Section:
 
 
 def _scene(section: Section, scene: Scene, window: Window, share: float) -> Row:
-    title = _title(section, scene)
+    title = _title(section, scene, window)
     lit = evidence(section.subject, scene, window)
     drawn = spans.spans(section, window, lit.events, share)
     shares, warnings = [], [f"No critical path is shown. {window.lack}"]
@@ -53,6 +53,7 @@ def _scene(section: Section, scene: Scene, window: Window, share: float) -> Row:
     return drawn | {
         "title": title,
         "window_ns": window.end_ns - window.start_ns,
+        "is_cut": window.is_cut,
         "shares": shares,
         "warnings": warnings,
         "evidence": lit.findings,
@@ -61,9 +62,10 @@ def _scene(section: Section, scene: Scene, window: Window, share: float) -> Row:
     }
 
 
-def _title(section: Section, scene: Scene) -> str:
+def _title(section: Section, scene: Scene, window: Window) -> str:
     if scene.step is None:
-        return "The whole trace" + verdict.as_recorded(section.subject)
+        title = "The middle of the trace" if window.is_cut else "The whole trace"
+        return title + verdict.as_recorded(section.subject)
     section.cite(
         f"-- The time of step {scene.step}.\nSELECT avg(period_ns)::BIGINT AS period_ns "
         f"FROM steps WHERE $here AND step = {scene.step}"
