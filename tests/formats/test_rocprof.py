@@ -202,6 +202,22 @@ def test_a_row_of_totals_is_refused(tmp_path):
     assert "no record, of the kind 'Total'" in error_of(folder, tmp_path)
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda data: b"Run of 3 March\n\n" + data,
+        lambda data: data.replace(b"Start_Timestamp", b"START_TIMESTAMP"),
+        lambda data: data.replace(b"\r\n", b"\n").replace(b"\n", b"\r"),
+    ],
+    ids=["title", "capitals", "old line ends"],
+)
+def test_an_edited_heading_is_named_as_the_cause(tmp_path, edit):
+    folder = recording().as_csv(tmp_path / "in")
+    rewrite(folder, edit)
+
+    assert "CSV of rocprofv3's that was edited" in error_of(folder, tmp_path)
+
+
 def test_processes_that_share_a_csv_are_refused(tmp_path):
     folder = recording().as_csv(tmp_path / "in")
     rewrite(folder, lambda data: data.replace(b'"hipMemsetAsync",4242', b'"hipMemsetAsync",7'))

@@ -22,6 +22,14 @@ _OTHERS = (
         "`nsys export --type=sqlite --include-blobs=true` on the report, and give that file.",
     ),
     (
+        # Up to 20 lines of text, and then the heading of a trace, in any case.
+        rb"(?i)(?:[^\0\r\n]{0,999}[\r\n]){0,20}?(?![^\r\n]*counter_name)"
+        rb'(?=[^\r\n]*correlation_id)(?=[^\r\n]*start_timestamp)[\w"; ,\t]*[\r\n]',
+        r"(?!)",
+        "looks like a CSV of rocprofv3's that was edited. Its first line must name the columns as "
+        "rocprofv3 does, and end in a line feed. Give the original.",
+    ),
+    (
         rb"(?s)\x80[\x02-\x05].{0,64}segments.{0,64}(?:device|address)",
         r"(?!)",
         "is a PyTorch memory snapshot, which has no timeline of ops. Open it at "
