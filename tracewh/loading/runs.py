@@ -75,8 +75,8 @@ def _by_folder(candidates: list[Candidate], stored: Stored) -> dict[PurePath, li
     for folder in own.keys() - settled:
         _state_ranks(own[folder])
         for each in own[folder]:
-            if each.rank is not None and not file_names.is_front_end(each.info.path):
-                new[folder].append(folders.Member(each.rank, each.info))
+            if (rank := _job_rank(each)) is not None:
+                new[folder].append(folders.Member(rank, each.info))
     for key, info in stored.items():
         old[info.path.parent].append(folders.Member(key.rank, info))
     gathered = folders.gathered(dict(sorted(new.items())), old, _text)
@@ -85,9 +85,13 @@ def _by_folder(candidates: list[Candidate], stored: Stored) -> dict[PurePath, li
     groups = defaultdict(list)
     for candidate in candidates:
         folder = candidate.info.path.parent
-        is_rank = candidate.rank is not None and not file_names.is_front_end(candidate.info.path)
+        is_rank = _job_rank(candidate) is not None
         groups[gathered.get(folder, folder) if is_rank else folder].append(candidate)
     return groups
+
+
+def _job_rank(candidate: Candidate) -> int | None:
+    return None if file_names.is_front_end(candidate.info.path) else candidate.rank
 
 
 def _warn_if_split(origins: dict[PurePath, PurePath], apart: Collection[PurePath]) -> None:
