@@ -156,7 +156,17 @@ def stages(found: Diagnosis) -> list[tuple[str, int]]:
     return [("now", found.mean_step_ns if is_mean else found.step_ns), *later] if later else []
 
 
-def host_limit(found: Diagnosis) -> str:
+def plan_note(found: Diagnosis) -> str:
+    return f"{_spent(found)} {_host_limit(found)}".strip()
+
+
+def _spent(found: Diagnosis) -> str:
+    if not (names := found.spent):
+        return ""
+    return f"Then {' and '.join(names)} would gain under {LEAST_GAIN:.0%}."
+
+
+def _host_limit(found: Diagnosis) -> str:
     if not (found.plan and found.job.categories and found.meets_host):
         return ""
     best = found.plan[0].finding
@@ -168,7 +178,7 @@ def host_limit(found: Diagnosis) -> str:
 def plan(found: Diagnosis) -> str:
     if not (listed := " -> ".join(f"{duration(ns)} {when}" for when, ns in stages(found))):
         return ""
-    return f"Plan{', for the mean step' * is_by_mean(found)}: {listed}. {host_limit(found)}".strip()
+    return f"Plan{', for the mean step' * is_by_mean(found)}: {listed}. {plan_note(found)}".strip()
 
 
 def remarks(found: Diagnosis) -> list[str]:

@@ -30,6 +30,12 @@ def behind_the_host(*_):
     return [e for n, name in enumerate(names) for e in launch(name, 100 * n, 100 * n + 10, 50)]
 
 
+def slow_chain(*_):
+    """A chain of 12 kernels of 20 us is launched 40 us apart, and then a GEMM of 2,000 us."""
+    chain = [e for n in range(12) for e in launch(ADD, 40 * n, 40 * n + 6, 20)]
+    return [*chain, *launch("gemm", 450, 466, 2000), *sync(460, 2467)]
+
+
 def host_ahead(rank, number):
     """The host needs 800 us of each 1,000, and has no sync."""
     names = ["nchwToNhwcKernel"] * 4 + ["xmma_fprop_kernel"] * 4
@@ -120,6 +126,7 @@ MORE = {
     "recompiling": stalling("entire_frame_compile (dynamo_timed)", lambda *_: 9000),
     "slow_prefill": Job(slow_prefill, lambda number: 4000 if number == 3 else 1000),
     "two_faults": Job(two_faults, lambda _: 1315),
+    "slow_chain": Job(slow_chain, lambda _: 2468),
     "behind_the_host": Job(behind_the_host),
     "host_ahead": Job(host_ahead, lambda _: 800),
     "sync_at_the_end": Job(sync_at_the_end, lambda _: 1012),
@@ -168,6 +175,15 @@ def plan_us(found, column="step_ns"):
 )
 def test_the_cause_is_a_fix_and_its_symptoms_are_not(analyze, job, expected):
     assert gains_us(analyze(job)) == pytest.approx(expected, rel=0.04)
+
+
+def test_the_plan_says_why_it_leaves_out_a_fix(analyze):
+    found = analyze("slow_chain")
+
+    assert list(gains_us(found)) == ["unfused_elementwise", "host_bound"]
+    assert list(plan_us(found)) == ["unfused_elementwise"]
+    assert "Then host_bound would gain under 1%." in " ".join(str(found).split())
+    assert "Then" not in str(analyze("two_faults"))
 
 
 def test_gains_do_not_add_up_in_the_plan(analyze):

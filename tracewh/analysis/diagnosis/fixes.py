@@ -58,6 +58,15 @@ class Ranking:
         ]
 
     @property
+    def spent(self) -> list[str]:
+        """The fixes that the plan leaves out as, once it is made, they gain nothing more."""
+        made = [stage.finding.name for stage in self.plan]
+        if not 0 < len(made) < MAX_PLAN:
+            return []
+        rest = (fix.finding for fix in self.fixes if fix.finding.name not in made)
+        return [each.name for each in rest if not self._is_gain(self._gains(each, *made)[1])]
+
+    @property
     def meets_host(self) -> bool:
         """Whether the best fix gains under half its cost, as the host then becomes the limit."""
         if not self.fixes or 2 * self.fixes[0].gain_ns > self.fixes[0].finding.cost_ns:

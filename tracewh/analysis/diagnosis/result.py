@@ -144,6 +144,10 @@ class Diagnosis:
     def plan(self) -> list[Stage]:
         return self._ranking.plan if self._ranking else []
 
+    @property
+    def spent(self) -> list[str]:
+        return self._ranking.spent if self._ranking else []
+
     @cached_property
     def meets_host(self) -> bool:
         return self.bound_by != "host" and self._ranking is not None and self._ranking.meets_host

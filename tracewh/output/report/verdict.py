@@ -57,7 +57,7 @@ def _plan(subject: Subject) -> Row | None:
         return None
     what = "step" if subject.has["steps"] else "trace"
     title = f"Plan: the {'mean ' * verdict.is_by_mean(subject.found)}{what}, fix upon fix"
-    return {"title": title, "stages": stages, "note": verdict.host_limit(subject.found)}
+    return {"title": title, "stages": stages, "note": verdict.plan_note(subject.found)}
 
 
 def _make_up(section: Section, job: Job) -> Row:
