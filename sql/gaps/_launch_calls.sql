@@ -38,7 +38,8 @@ counted AS (
             PARTITION BY run, rank ORDER BY ts_ns, event_id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING
         ) = 3, false) AS follows_lost,
         max(done_ns) OVER (PARTITION BY run, rank ORDER BY ts_ns, event_id ROWS UNBOUNDED PRECEDING) AS since_ns,
-        min(began_ns) OVER (
+        -- A kernel that is stamped before its launch must not close an earlier hole.
+        min(if(began_ns < ts_ns, ts_ns, began_ns)) OVER (
             PARTITION BY run, rank ORDER BY ts_ns, event_id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING
         ) AS until_ns
     FROM calls

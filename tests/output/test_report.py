@@ -194,48 +194,38 @@ def test_a_crowded_step_is_merged_and_stays_small(warehouse, reported, tmp_path,
     assert len(on_gpu) < sum(on_gpu) == 3_000
 
 
-@pytest.fixture
-def stepless(warehouse):
-    """40 ops in no order, one every 100 us, each of which launches a kernel of 20 us."""
-    ops = [launch("gemm", 100 * n, 100 * n + 6, 20, by=f"op{n * n % 97}") for n in range(1, 41)]
-    wh = warehouse([entry for entries in ops for entry in entries])
-    assert rows(wh, "FROM steps") == []
-    return wh
+def bursts(*starts_us):
+    """Each is 20 ops in no order, one every 100 us, which launch a kernel of 20 us each."""
+    times = [start + 100 * n for start in starts_us for n in range(20)]
+    ops = [launch("gemm", at, at + 6, 20, by=f"op{n * n % 97}") for n, at in enumerate(times)]
+    return [entry for entries in ops for entry in entries]
 
 
-def test_of_a_long_trace_it_shows_a_stretch_with_its_path_and_evidence(
-    stepless, reported, monkeypatch
-):
-    monkeypatch.setattr(scenes, "STRETCH_EVENTS", 30)
+def test_a_paths_gaps_do_not_crowd_out_the_events(warehouse, reported, monkeypatch):
+    monkeypatch.setattr(spans, "MAX_SPANS", 40)
 
-    [scene] = scenes_of(reported(stepless))
+    [scene] = scenes_of(reported(warehouse(bursts(100, 2100))))
 
-    kernels = [row for row in spans_of(scene) if row["class"] == "compute"]
-    path = [row for row in spans_of(scene) if row["rank"] == -1]
-    assert scene["title"] == "The middle of the trace"
-    assert len(kernels) == 10
-    assert [each["finding"] for each in scene["evidence"] if each["stretches"]] == ["host_bound"]
-    assert scene["window_ns"] <= sum(row["dur_ns"] for row in path) < scene["window_ns"] + 200_000
-    assert sum(dur_ns for _, dur_ns in scene["shares"]) == 3_926_000
+    assert sum(row["class"] == "compute" and row["events"] == 1 for row in spans_of(scene)) >= 20
 
 
-def test_of_a_trace_too_long_to_replay_it_gives_the_costs_and_a_stretch(
-    stepless, reported, monkeypatch
+@pytest.mark.parametrize("second_us", [2100, 90_000], ids=["even", "empty in the middle"])
+def test_of_a_trace_too_long_to_replay_it_gives_the_costs_and_the_middle_events(
+    warehouse, reported, monkeypatch, second_us
 ):
     monkeypatch.setattr(ranks, "MAX_EVENTS", 100)
     monkeypatch.setattr(scenes, "STRETCH_EVENTS", 30)
+    wh = warehouse(bursts(100, second_us))
+    assert rows(wh, "FROM steps") == []
 
-    sections = reported(stepless)
+    sections = reported(wh)
 
     [scene], [first, *_] = scenes_of(sections), block(sections["findings"], "findings")["findings"]
-    assert (first["finding"], first["cost_ns"], first["gain_ns"]) == (
-        "host_bound",
-        39 * 80_000,
-        None,
-    )
+    idle_ns = 1000 * (second_us + 1800 - 39 * 20)
+    assert (first["finding"], first["cost_ns"], first["gain_ns"]) == ("host_bound", idle_ns, None)
     assert sum(row["class"] == "compute" for row in spans_of(scene)) == 10
+    assert (scene["title"], scene["evidence"]) == ("The middle of the trace", [])
     assert "from its middle" in scene["left_out"] and "too long" in scene["warnings"][0]
-    assert scene["evidence"] == []
 
 
 def test_a_bad_file_is_refused(compared, tmp_path):

@@ -168,3 +168,12 @@ CAPTURE = [call(50_000 + 10 * n, 5, 100 + n) for n in range(5)]
 )
 def test_the_time_that_a_problem_touches(warehouse, entries, problems):
     assert timed(warehouse(entries)) == problems
+
+
+def test_a_kernel_that_is_stamped_too_early_hides_no_dropped_events(warehouse):
+    kept = [e for n in (1, 600) for e in (call(100 * n, 5, n), kernel("a", 100 * n + 9, 5, n))]
+    early = [call(70_000, 5, 9), kernel("b", 50, 5, 9)]
+
+    found = timed(warehouse([*kept, *(call(1000 * n, 5, n) for n in range(10, 50)), *early]))
+
+    assert "dropped_device_events" in dict(found)

@@ -239,5 +239,6 @@ def _replayed(found: Diagnosis) -> str:
         return ""
     text = f"This replays {len(found.replayed_ranks)} of the {len(found.run.ranks):,} ranks"
     if found.is_sampled:
+        text += ", as memory allows no more" * found.room.is_capped
         return f"{text}: those that findings name, and those that arrive last."
     return f"{text}, as the others have no step {found.typical_window[1]}."

@@ -15,7 +15,6 @@ spans AS MATERIALIZED (
         FROM drawn JOIN _device_events USING (rank, event_id)
         UNION ALL
         SELECT rank, 0, '', 'critical path', 0, name, bound_by, ts_ns - $start, dur_ns, event_id FROM segments
-        WHERE segments.ts_ns < $start + $window_ns AND segments.ts_ns + dur_ns > $start
     )
 ),
 tracks AS (
@@ -30,33 +29,22 @@ tracks AS (
 marked AS (
     SELECT
         *, (rank, event_id) IN (SELECT (rank, event_id) FROM segments WHERE event_id IS NOT NULL) AS on_path,
-        row_number() OVER (PARTITION BY rank ORDER BY wait_ns IS NULL, dur_ns DESC, ts_ns, side, event_id) AS place
+        -- The path has half as much room again, or its gaps could crowd out every event.
+        if(side = 0, 2, 1) * row_number() OVER (
+            PARTITION BY rank, side = 0 ORDER BY wait_ns IS NULL, dur_ns DESC, ts_ns, side, event_id
+        ) AS place
     FROM spans
     JOIN tracks USING (rank, side, track)
     LEFT JOIN (SELECT rank, event_id, bit_or(bit) AS lit FROM lit GROUP BY ALL) USING (rank, event_id)
     LEFT JOIN waits USING (rank, event_id)
-),
-blocks AS (
-    SELECT
-        rank, side, track, label, depth, tracks, class, arg_min(name, place) AS name,
-        arg_min_null(event_id, place) AS event_id, min(ts_ns) AS ts_ns, max(end_ns) - min(ts_ns) AS width_ns,
-        sum(dur_ns)::BIGINT AS dur_ns, count(*) AS events, coalesce(bool_or(on_path), false)::TINYINT AS on_path,
-        coalesce(bit_or(lit), 0) AS lit,
-        if(events = 1 AND side > 0, max(wait_ns), NULL) AS wait_ns, max(last_rank) AS last_rank
-    FROM marked
-    GROUP BY
-        rank, side, track, label, depth, tracks, class,
-        if(place <= if(rank = $own, $own_spans, $other_spans), -place, ts_ns // ($window_ns // $bins + 1))
 )
 SELECT
-    blocks.* REPLACE (if(side = 0, -1, rank) AS rank), if(side = 0, rank, NULL) AS path_rank,
-    context.op, coalesce(context.input_dims, own.input_dims) AS input_dims, context.module, context.source_line,
-    own.launch_id, launch.name AS launch, own.ts_ns - launch.ts_ns AS since_launch_ns,
-    reasons.edge, reasons.after, reasons.after_id, reasons.delay_ns, reasons.is_inferred::TINYINT AS is_inferred
-FROM blocks
-LEFT JOIN (SELECT rank, event_id, ts_ns, input_dims, launch_id FROM events) AS own USING (rank, event_id)
-LEFT JOIN (SELECT rank, event_id, op, input_dims, module, source_line FROM kernel_context) AS context USING (rank, event_id)
-LEFT JOIN (SELECT rank, event_id AS launch_id, name, ts_ns FROM events WHERE kind = 'runtime') AS launch
-    USING (rank, launch_id)
-LEFT JOIN reasons USING (rank, event_id)
-ORDER BY if(side = 0, -1, blocks.rank), side, length(track), track, depth, blocks.ts_ns, event_id
+    rank, side, track, label, depth, tracks, class, arg_min(name, place) AS name,
+    arg_min_null(event_id, place) AS event_id, min(ts_ns) AS ts_ns, max(end_ns) - min(ts_ns) AS width_ns,
+    sum(dur_ns)::BIGINT AS dur_ns, count(*) AS events, coalesce(bool_or(on_path), false)::TINYINT AS on_path,
+    coalesce(bit_or(lit), 0) AS lit,
+    if(events = 1 AND side > 0, max(wait_ns), NULL) AS wait_ns, max(last_rank) AS last_rank
+FROM marked
+GROUP BY
+    rank, side, track, label, depth, tracks, class,
+    if(place <= if(rank = $own, $own_spans, $other_spans), -place, ts_ns // ($window_ns // $bins + 1))

@@ -293,13 +293,40 @@ def test_a_sample_of_ranks_is_evened_out_to_the_mean_of_all(analyze, monkeypatch
 ONE_STEP = [e | {"ts": e["ts"] + 1} for e in (step(1, 0, 1000), *behind_the_host())]
 
 
-def test_only_host_and_device_events_count_toward_the_longest_replay(warehouse, monkeypatch):
-    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks.MAX_EVENTS", 35)
-    frames = [frame(f"a.py({n}): f", n + 1, 0.5) for n in range(100)]
+FRAMES = [frame(f"a.py({n}): f", n + 1, 0.5) for n in range(300)]
 
-    found = warehouse([*ONE_STEP, *frames]).analyze().to_dict()
 
-    assert (found["doubt"], found["replayed_ranks"]) == (None, [0])
+@pytest.mark.parametrize(
+    ("ranks", "replayed"),
+    [
+        ([ONE_STEP, ONE_STEP + FRAMES], [0, 1]),
+        ([ONE_STEP + FRAMES, ONE_STEP], [0, 1]),
+        ([[ONE_STEP[0], *FRAMES], ONE_STEP + [op("a", n + 1, 0.5) for n in range(99)]], []),
+    ],
+    ids=["frames last", "frames first", "many ops last"],
+)
+def test_the_rank_with_most_events_sets_the_room_to_replay(warehouse, monkeypatch, ranks, replayed):
+    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks.MAX_EVENTS", 70)
+
+    assert warehouse(*ranks).analyze().to_dict()["replayed_ranks"] == replayed
+
+
+def test_with_room_for_one_rank_a_straggler_is_a_cost_and_not_in_vain(analyze, monkeypatch):
+    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks.MAX_EVENTS", 12)
+
+    found = analyze.__wrapped__("slow_gpu").to_dict()
+
+    assert "too long to replay, so" in found["doubt"]
+    assert "straggler" in {each["finding"] for each in found["costs"]}
+
+
+def test_a_memory_cap_that_leaves_ranks_out_is_named(warehouse, monkeypatch):
+    monkeypatch.setenv("TRACEWH_MEMORY", "1GB")
+    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks._BYTES_PER_EVENT", 10_000_000)
+
+    printed = str(warehouse(ONE_STEP, ONE_STEP, ONE_STEP).analyze())
+
+    assert "replays 2 of the 3 ranks, as memory allows no more" in " ".join(printed.split())
 
 
 def test_a_memory_cap_that_stops_the_replay_is_named_and_changes_no_cost(warehouse, monkeypatch):

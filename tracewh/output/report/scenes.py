@@ -9,7 +9,7 @@ from tracewh.output.report.section import Subject
 from tracewh.query.texts import query_text
 
 MAX_SCENES = 4
-# Of a window with more events on a rank, a stretch with about so many is shown.
+# Of a window that is too long to replay, a stretch with so many events is shown.
 STRETCH_EVENTS = 200_000
 
 
@@ -73,11 +73,7 @@ def window(subject: Subject, scene: Scene) -> Window | None:
         return _without_graph(subject, scene, str(error))
     shifts_ns = dict(zip(solution.origin.ranks, solution.origin.offsets_ns, strict=True))
     start_ns, end_ns = solution.graph.start_ns, int(solution.times[-1])
-    if end_ns <= start_ns:
-        return None
-    stretch_ns = (end_ns - start_ns) * STRETCH_EVENTS * len(shifts_ns)
-    stretch_ns //= max(len(solution.graph.events.end), 1)
-    return _at_most(stretch_ns, Window(start_ns, end_ns, shifts_ns, solution))
+    return Window(start_ns, end_ns, shifts_ns, solution) if end_ns > start_ns else None
 
 
 def _without_graph(subject: Subject, scene: Scene, lack: str) -> Window | None:
@@ -85,16 +81,11 @@ def _without_graph(subject: Subject, scene: Scene, lack: str) -> Window | None:
     start_ns, end_ns = whole["start_ns"], whole["end_ns"]
     if start_ns is None or end_ns is None or end_ns <= start_ns:
         return None
-    stretch_ns = (end_ns - start_ns) * STRETCH_EVENTS // max(rank.facts["entries"], 1)
     periods = "SELECT from_ns, finish_ns FROM _step_periods WHERE step = $step LIMIT 1"
     for row in rank.rows(periods, {"step": scene.step}) if scene.step is not None else ():
         start_ns, end_ns = row.values()
-    return _at_most(stretch_ns + 1, Window(start_ns, end_ns, {rank.ranks[0]: 0}, None, lack))
-
-
-def _at_most(stretch_ns: int, whole: Window) -> Window:
-    if stretch_ns >= whole.end_ns - whole.start_ns:
-        return whole
     # A trace's two ends are the least like the rest of it.
-    start_ns = (whole.start_ns + whole.end_ns - stretch_ns) // 2
-    return whole._replace(start_ns=start_ns, end_ns=start_ns + max(stretch_ns, 1), is_cut=True)
+    params = {"start": start_ns, "end": end_ns, "most": STRETCH_EVENTS}
+    for row in (cuts := rank.rows(query_text("report/stretch"), params)):
+        start_ns, end_ns = row.values()
+    return Window(start_ns, end_ns, {rank.ranks[0]: 0}, None, lack, is_cut=bool(cuts))

@@ -75,7 +75,6 @@ def _query(section: Section, window: Window, lit: pa.Table, most: int) -> pa.Tab
     )
     inputs = {
         "segments": SolvedPath(solution).segments() if solution else _NO_SEGMENTS.empty_table(),
-        "reasons": reasons(solution) if solution else _NO_REASONS.empty_table(),
         "waits": _NO_WAITS.empty_table(),
         "lit": lit,
     }
@@ -90,7 +89,10 @@ def _query(section: Section, window: Window, lit: pa.Table, most: int) -> pa.Tab
     params |= {"bins": max(most // 40 // len(ranks), 100)}
     params |= {"threads": MAX_THREADS, "streams": MAX_STREAMS}
     text = f"WITH drawn AS (\n{drawn}\n),\n{query_text('report/timeline')}"
-    return run.query(text, params, inputs, ranks=ranks)
+    # As one query, the two would hold their memory at once.
+    inputs = {"blocks": run.query(text, params, inputs, ranks=ranks)}
+    inputs["reasons"] = reasons(solution) if solution else _NO_REASONS.empty_table()
+    return run.query(query_text("report/block_details"), inputs=inputs, ranks=ranks)
 
 
 def _numbered(columns: dict[str, list[str | None]], most_bytes: int) -> dict[str, int]:

@@ -53,7 +53,6 @@ def _scene(section: Section, scene: Scene, window: Window, share: float) -> Row:
     return drawn | {
         "title": title,
         "window_ns": window.end_ns - window.start_ns,
-        "is_cut": window.is_cut,
         "shares": shares,
         "warnings": warnings,
         "evidence": lit.findings,

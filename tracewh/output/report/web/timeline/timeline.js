@@ -65,7 +65,7 @@ export function timeline(block) {
       element("p", "lead", `${scene.title}.`),
       scene.shares.length
         ? shares(
-          `Critical path${scene.is_cut ? ", also outside this stretch" : ""}${
+          `Critical path${
             scene.ranks.length > 1 ? ", from the first rank's start to the last one's finish" : ""
           }`,
           scene.shares,
