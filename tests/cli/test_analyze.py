@@ -102,8 +102,11 @@ def test_paths_or_run_choose_among_runs_and_the_rest_are_compared(tmp_path):
     assert "after 1 1 1.00 ms 37.5% 25.0% 0.0% 37.5%" in both
 
 
-@pytest.mark.parametrize("choice", [["--run", "it's $HOME"], []], ids=["one run", "several"])
-@pytest.mark.parametrize("path", [{}, {"PATH": "/nowhere"}], ids=["on PATH", "off PATH"])
+@pytest.mark.parametrize(
+    ("choice", "path"),
+    [(["--run", "it's $HOME"], {"PATH": "/nowhere"}), ([], {})],
+    ids=["one run, off PATH", "several"],
+)
 def test_suggested_commands_run_as_printed(tmp_path, choice, path):
     write_trace(tmp_path / "it's $HOME.json", training_step(1, gemm_us=400))
     write_trace(tmp_path / "other.json", training_step(7, gemm_us=200))

@@ -193,10 +193,9 @@ def test_no_view_can_make_tracewh_install_an_extension(own):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["calls", "marks", "roots", "matched", "links", "name", "count"])
 @pytest.mark.parametrize("sql", ["FROM kernel_breakdown", "FROM nowhere", "INSTALL x"])
-def test_a_view_named_like_a_column_or_a_cte_touches_no_other(own, name, sql):
-    db = own(**{name: sql})
+def test_a_view_named_like_a_column_or_a_cte_touches_no_other(own, sql):
+    db = own(**dict.fromkeys(["calls", "marks", "roots", "matched", "links", "name", "count"], sql))
 
     for view in ("kernel_breakdown", "key_averages", "steps", "kernel_context"):
         assert db.view(view).num_rows

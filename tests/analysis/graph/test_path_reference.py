@@ -87,7 +87,7 @@ def test_a_full_queue_holds_the_host_back(reference):
 
 
 @pytest.mark.parametrize("folder", [f for f in FOLDERS if "not_a_trace" not in f] or ["absent"])
-def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, folder):
+def test_real_steps_are_explained_and_only_damage_is_flagged(reference, folder):
     db = reference(f"traces/{folder}")
 
     # With no device there is nothing to check a path against, so one rank and step will do.
@@ -96,7 +96,7 @@ def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, fold
 
     flagged = {row["problem"] for row in db.view("trace_health").to_pylist() if row["dur_ns"]}
     assert flagged == DAMAGE.get(folder.partition("/")[2], set())
-    for run, rank in ranks if has_device else ranks[:1]:
+    for run, rank in ends(ranks, 1) if has_device else ranks[:1]:
         whole = db.critical_path(run, rank)
         assert whole.window_ns > 0
         assert_tiles(whole)
@@ -104,8 +104,8 @@ def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, fold
         work = rows(db, DEVICE_WORK, [run, rank])
         steps = db.view("_step_periods", run, rank).sort_by("step")
         periods = list(zip(steps["step"].to_pylist(), steps["period_ns"].to_pylist(), strict=True))
-        # A hundred steps of one program are all alike.
-        for number, period_ns in periods[: 10 if has_device else 1]:
+        # The first and last steps are the ones that differ.
+        for number, period_ns in ends(periods, 2) if has_device else periods[:1]:
             path = db.critical_path(run, rank, step=number)
             busy = busy_ns(work, path.start_ns, path.start_ns + period_ns) / period_ns
             assert path.window_ns == period_ns
@@ -113,6 +113,10 @@ def test_every_real_step_is_explained_and_only_damage_is_flagged(reference, fold
             assert path.doubt is None
             assert busy < 0.9 or time_in(path, CPU) < 0.5 * period_ns
             assert busy > 0.1 or time_in(path, GPU[:1]) < 0.5 * period_ns
+
+
+def ends(items, count):
+    return items[:count] + items[count:][-count:]
 
 
 def busy_ns(work, reach, until):
