@@ -3,6 +3,7 @@
 --
 -- @scope: run
 -- @needs: device, collectives
+-- @large: in a long step, it would hold its memory beside the other rules'
 CREATE OR REPLACE VIEW _exposed_communication AS
 WITH exposed AS (
     SELECT

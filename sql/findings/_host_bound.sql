@@ -2,6 +2,7 @@
 -- taken to leave a quarter of the host's time, and other means a half.
 --
 -- @needs: device
+-- @large: in a long step, it would hold its memory beside the other rules'
 CREATE OR REPLACE VIEW _host_bound AS
 WITH starved AS (
     SELECT

@@ -3,6 +3,7 @@
 --
 -- @scope: run
 -- @needs: collectives
+-- @large: in a long step, it would hold its memory beside the other rules'
 CREATE OR REPLACE VIEW _many_small_collectives AS
 WITH calls AS (
     SELECT

@@ -1,6 +1,7 @@
 -- Many kernels so short that starting them costs about as much as running them.
 --
 -- @needs: device
+-- @large: in a long step, it would hold its memory beside the other rules'
 CREATE OR REPLACE VIEW _small_kernels AS
 WITH small AS (
     SELECT

@@ -2,6 +2,7 @@
 -- chain would cost about what its longest kernel does, and one launch. A long run is several chains.
 --
 -- @needs: device
+-- @large: in a long step, it would hold its memory beside the other rules'
 CREATE OR REPLACE VIEW _unfused_elementwise AS
 WITH placed AS (
     SELECT

@@ -5,6 +5,7 @@ import shlex
 from functools import cache
 
 import pytest
+from click.testing import CliRunner
 
 import tracewh
 from benchmarks import simulate
@@ -13,6 +14,7 @@ from tests.folders import ROOT
 from tests.jobs import ADD, JOBS, WORKERS, Job, collective, queued, sync
 from tests.jobs import run as launch
 from tests.traces import LOADER, annotation, call, frame, op, step
+from tracewh.cli.analyze import analyze as analyze_command
 
 pytestmark = pytest.mark.slow
 
@@ -318,6 +320,16 @@ def test_with_room_for_one_rank_a_straggler_is_a_cost_and_not_in_vain(analyze, m
 
     assert "too long to replay, so" in found["doubt"]
     assert "straggler" in {each["finding"] for each in found["costs"]}
+
+
+def test_the_path_of_a_step_too_long_to_replay_is_not_suggested(warehouse, monkeypatch):
+    words = ["-w", str(warehouse(ONE_STEP).path)]
+    assert "tracewh critical-path" in CliRunner().invoke(analyze_command, words).output
+    monkeypatch.setattr("tracewh.analysis.diagnosis.ranks.MAX_EVENTS", 10)
+
+    printed = CliRunner().invoke(analyze_command, words).output
+
+    assert "Ask next" in printed and "tracewh critical-path" not in printed
 
 
 def test_a_memory_cap_that_leaves_ranks_out_is_named(warehouse, monkeypatch):

@@ -39,7 +39,7 @@ def _questions(found: Diagnosis) -> Iterator[tuple[str, tuple[str, ...]]]:
 
     for fix in found.fixes[:1]:
         yield "What shows it?", found.evidence_words(fix.finding)
-    if found.run.steps or found.run.facts["dur_ns"]:
+    if found.room.ranks and (found.run.steps or found.run.facts["dur_ns"]):
         rank, step = found.typical_window
         words = ("critical-path", *("--rank", str(rank)) * found.run.has_many_ranks)
         yield "What to speed up?", words if step is None else (*words, "--step", str(step))
