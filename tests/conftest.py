@@ -14,6 +14,8 @@ from hypothesis import HealthCheck, settings
 import tracewh
 from tests.folders import ROOT, SHARED
 from tests.traces import write_trace
+
+# From there, so that `Warehouse` has bound the real one before any test replaces it.
 from tracewh.api.warehouse import Catalog
 
 LACKS_SHARED = "needs the reference traces in ../shared"

@@ -35,10 +35,10 @@ totals AS (
     SELECT
         run, rank, count(*) AS calls, count(DISTINCT (device, stream, breaks, part)) AS chains,
         sum(dur_ns) AS total_ns, total_ns / count(DISTINCT device) AS taken_ns,
-        sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS saved_ns, 100 * sum(dur_ns) / max(all_ns) AS pct,
+        sum(dur_ns * (1 - factor)) / count(DISTINCT device) AS saved_ns, 100 * total_ns / max(all_ns) AS pct,
         list_reverse_sort(list(DISTINCT (op_ns, _clip(coalesce(op, label)))))[:3] AS top,
         arg_max(place, (place_ns, place)) AS place,
-        sum(dur_ns) FILTER (is_optimizers) > sum(dur_ns) / 2 AS is_optimizers,
+        sum(dur_ns) FILTER (is_optimizers) > total_ns / 2 AS is_optimizers,
         list({event_id: event_id, factor: factor}) AS work,
         list({from_ns: issued_ns, to_ns: launched_ns, factor: 0.0})
             FILTER (needs_no_launch AND launched_ns IS NOT NULL) AS host

@@ -37,6 +37,7 @@ edges AS (
     SELECT
         run, rank, device, if(cause = 'host_work', thread, NULL) AS thread, ts_ns AS at_ns, 0 AS place,
         ts_ns AS gap_start_ns, ts_ns + dur_ns AS gap_end_ns, step, cause, event_id, launch_id,
+        -- Gaps on no thread have no calls among them, and `last_value` would search back through all.
         if(cause = 'host_work' AND thread IS NOT NULL, NULL, -1) AS call
     FROM _gap_causes LEFT JOIN launches USING (run, rank, launch_id)
 ),

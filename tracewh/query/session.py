@@ -284,9 +284,9 @@ class Session:
 
         Return its number of rows.
         """
-        create = partial(cursor.execute, f"CREATE TEMP TABLE _rows_of{view} AS FROM {view}")
+        create = partial(cursor.execute, f"CREATE TEMP TABLE {_table_of(view)} AS FROM {view}")
         [(rows,)] = self.memory.within(create).fetchall()
-        cursor.execute(f"CREATE OR REPLACE TEMP VIEW {view} AS FROM _rows_of{view}")
+        cursor.execute(f"CREATE OR REPLACE TEMP VIEW {view} AS FROM {_table_of(view)}")
         return int(rows)
 
     def _kept(self, snapshot: Iterable[layout.RankKey]) -> dict[tuple[str, str | None], _Kept]:
@@ -329,13 +329,17 @@ class Session:
     ) -> None:
         """Stand a costly view's rows in for it. If they are many, do so only for this query."""
         if (rows := self._kept_rows([view], snapshot, library).get(view.name)) is None:
-            count, table = self._set_down(cursor, view.name), cursor.table(f"_rows_of{view.name}")
+            count, table = self._set_down(cursor, view.name), cursor.table(_table_of(view.name))
             if count * len(table.columns) > MAX_KEPT_VALUES:
                 return
             rows, behind = table.to_arrow_table(), library.behind(view.name)[1]
             self._kept(snapshot)[view.name, _one_of(snapshot)] = _Kept(snapshot, behind, rows)
-        cursor.execute(f"DROP VIEW {view.name}; DROP TABLE IF EXISTS _rows_of{view.name}")
+        cursor.execute(f"DROP VIEW {view.name}; DROP TABLE IF EXISTS {_table_of(view.name)}")
         cursor.register(view.name, rows)
+
+
+def _table_of(view: str) -> str:
+    return f"_rows_of{view}"
 
 
 def _is_kept(view: Definition, scopes: Collection[str]) -> bool:

@@ -6,11 +6,14 @@ from functools import partial
 
 from tracewh.analysis.diagnosis.result import Diagnosis
 from tracewh.output.files import writing
-from tracewh.output.report import across_ranks, changes, model, resources, scenes, timeline, verdict
+from tracewh.output.report import across_ranks, changes, model, resources, timeline, verdict
 from tracewh.output.report.page import page
 from tracewh.output.report.section import Section, Subject
 from tracewh.query.run import Run
 from tracewh.storage.layout import StrPath
+
+# In a rank's step. With more, two sections at once take much more memory and hardly less time.
+_MAX_EVENTS_AT_ONCE = 200_000
 
 
 def write_report(
@@ -27,7 +30,7 @@ def write_report(
         builders += [across_ranks.waits, model.kernels, model.ops, model.modules, model.flame_graph]
         builders += [resources.roofline, resources.memory]
         # Planning a query takes one core, so a second section uses the time, if memory allows.
-        is_tight = found.run.session.memory.is_tight or found.room.events > scenes.STRETCH_EVENTS
+        is_tight = found.run.session.memory.is_tight or found.room.events > _MAX_EVENTS_AT_ONCE
         with ThreadPoolExecutor(1 if is_tight else 2) as pool:
             sections = list(pool.map(lambda build: build(subject), builders))
         out.write(page(found.run.name, verdict.facts(subject), sections))
